@@ -1,0 +1,42 @@
+"""The `shapednet` command."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from shapednet_tf import __version__
+from shapednet_tf.errors import InputError
+
+COMMANDS = {
+    "twins": "twins:twins",
+    "check": "cohort:check",
+    "label": "cohort:label",
+    "agreement": "evidence:agreement",
+}
+STUDIES = {"baselines": "evidence:baselines"}
+
+
+def _register(app: App, commands: dict[str, str]) -> App:
+    for name, function in commands.items():
+        app.command(f"shapednet_tf.commands.{function}", name=name)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    app = App(
+        name="shapednet",
+        help="Estimate body fat from one photo, and validate it against DXA.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_none",
+    )
+    _register(app, COMMANDS)
+    app.command(_register(App(name="study", help="The paper's experiments, and those it left open."), STUDIES))
+    try:
+        app(arguments, exit_on_error=False)
+    except CycloptsError:
+        sys.exit(2)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
