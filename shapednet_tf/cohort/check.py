@@ -1,0 +1,114 @@
+"""Read every row and photo of a cohort, and list all that is wrong with it at once."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import pandas as pd
+
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.fingerprints import (
+    THUMBNAIL_PX,
+    earlier_matches,
+    fingerprint,
+    look_the_same,
+    same_pictures,
+)
+from shapednet_tf.cohort.parallel import map_photos
+from shapednet_tf.cohort.photos import UnreadablePhoto, read_file, read_thumbnail
+from shapednet_tf.cohort.problems import Problem, counted, error, in_order, raise_errors, warning
+from shapednet_tf.cohort.rules import boxes_outside, table_problems
+from shapednet_tf.cohort.summary import Summary
+
+__all__ = ["Findings", "check_cohort", "same_pictures"]
+
+PHOTO_FACTS = {"sha256": "str", "width_px": "Int64", "height_px": "Int64", "fingerprint": "str"}
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`photos` is on the index of the cohort's table, with `PHOTO_FACTS`; they are empty if unreadable."""
+
+    path: Path
+    summary: Summary
+    problems: list[Problem]
+    photos: pd.DataFrame
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "warning"]
+
+    def raise_errors(self) -> None:
+        raise_errors(self.path, self.problems)
+
+    def __repr__(self) -> str:
+        tally = f"{self.path}: {counted(len(self.errors), 'error')}, {counted(len(self.warnings), 'warning')}"
+        problems = [f"{problem.severity}: {problem}" for problem in self.problems]
+        return "\n".join([str(self.summary), "", *problems, tally])
+
+
+def check_cohort(cohort: Cohort) -> Findings:
+    table = cohort.table
+    facts = pd.DataFrame(
+        map_photos(_inspect, list(table["path"]), "Checking photos"),
+        index=table.index,
+        columns=[*PHOTO_FACTS, "fault"],
+    )
+    photos = facts[list(PHOTO_FACTS)].astype(PHOTO_FACTS)
+    problems = [
+        *cohort.problems,
+        *table_problems(cohort),
+        *_unreadable(table, facts["fault"].dropna()),
+        *boxes_outside(table, facts),
+        *_repeated_pictures(table.join(photos[["sha256", "fingerprint"]].add_prefix("_")), cohort.has_ids),
+    ]
+    return Findings(cohort.path, cohort.summary, in_order(problems), photos)
+
+
+def _inspect(path: str) -> dict[str, Any]:
+    try:
+        content = read_file(path)
+        thumbnail = read_thumbnail(content, THUMBNAIL_PX)
+    except UnreadablePhoto as fault:
+        return {"fault": str(fault)}
+    return {
+        "sha256": hashlib.sha256(content).hexdigest(),
+        "width_px": thumbnail.width_px,
+        "height_px": thumbnail.height_px,
+        "fingerprint": fingerprint(thumbnail.pixels),
+    }
+
+
+def _unreadable(table: pd.DataFrame, faults: pd.Series) -> Iterator[Problem]:
+    for index, fault in faults.items():
+        photo = table.at[index, "photo"]
+        if PureWindowsPath(photo).drive and not Path(photo).drive:
+            fault = "This is a path on a Windows computer; write it relative to the table's folder."
+        yield error(table.at[index, "row"], f"{photo}: {fault}")
+
+
+def _repeated_pictures(table: pd.DataFrame, has_ids: bool) -> Iterator[Problem]:
+    """One picture under two people would be learned and then tested; under one it only counts twice."""
+    readable = table[table["_fingerprint"].notna()]
+    for position, earlier in earlier_matches(readable["_fingerprint"]).items():
+        this, first = readable.iloc[position], readable.iloc[earlier]
+        copied = this["_sha256"] == first["_sha256"]
+        if not copied and not look_the_same(
+            *(read_thumbnail(photo["path"], THUMBNAIL_PX).pixels for photo in (this, first))
+        ):
+            continue
+        how = "" if copied else ", saved again or resized"
+        cause = f"{this['photo']} is the same picture as {first['photo']} in row {first['row']}{how}"
+        if not has_ids:
+            yield error(this["row"], f"{cause}; without subject_id each row is a person, so delete one.")
+        elif this["subject_id"] != first["subject_id"]:
+            people = f"under two people ({this['subject_id']} and {first['subject_id']})"
+            yield error(this["row"], f"{cause}, {people}; correct the id or the photo.")
+        else:
+            yield warning(this["row"], f"{cause}; it counts twice unless you delete one.")

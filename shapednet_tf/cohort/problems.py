@@ -1,0 +1,52 @@
+"""What is wrong with a table, collected so that its owner can mend everything in one sitting."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from shapednet_tf.errors import InputError
+
+NAMED_AT_MOST = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`row` is the number that a spreadsheet shows, or None where a column or the whole table is meant."""
+
+    row: int | None
+    severity: Literal["error", "warning"]
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.row is None else f"row {self.row}: {self.message}"
+
+
+def error(row: int | None, message: str) -> Problem:
+    return Problem(None if row is None else int(row), "error", message)
+
+
+def warning(row: int | None, message: str) -> Problem:
+    return Problem(None if row is None else int(row), "warning", message)
+
+
+def in_order(problems: Iterable[Problem]) -> list[Problem]:
+    """By row, and each once: a row with several photos would otherwise repeat itself."""
+    return sorted(dict.fromkeys(problems), key=lambda problem: problem.row or 0)
+
+
+def raise_errors(path: Path, problems: Iterable[Problem]) -> None:
+    errors = [problem for problem in in_order(problems) if problem.severity == "error"]
+    if len(errors) == 1:
+        raise InputError(f"{path}: {errors[0]}")
+    if errors:
+        raise InputError("\n  ".join([f"{path} has {len(errors)} errors:", *map(str, errors)]))
+
+
+def listing(items: Sequence[object], at_most: int = NAMED_AT_MOST) -> str:
+    more = f" and {len(items) - at_most} more" if len(items) > at_most else ""
+    return ", ".join(map(str, items[:at_most])) + more
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
