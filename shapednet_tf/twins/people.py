@@ -1,0 +1,67 @@
+"""Check a table of people before twins are made of them."""
+
+import pandas as pd
+
+from shapednet_tf.errors import InputError
+from shapednet_tf.twins.population import FAT
+
+NEEDED = ("sex", "height_cm", "weight_kg")
+SEX_SPELLINGS = {"f": "female", "female": "female", "m": "male", "male": "male"}
+# Wide enough for any adult, narrow enough to catch most metres, inches and fractions.
+RANGES = {
+    "age": (16, 110),
+    "height_cm": (120, 230),
+    "weight_kg": (25, 250),
+    "waist_cm": (45, 200),
+    "hip_cm": (60, 200),
+    "arm_cm": (15, 70),
+    "upper_leg_length_cm": (22, 60),
+    "upper_arm_length_cm": (22, 55),
+    "chest_cm": (55, 200),
+    "thigh_cm": (28, 120),
+    "calf_cm": (20, 75),
+    "forearm_cm": (15, 50),
+    "wrist_cm": (10, 30),
+    "ankle_cm": (14, 42),
+    "shoulder_breadth_cm": (24, 55),
+    FAT: (1, 75),
+}
+MOST_PROBLEMS_SHOWN = 10
+
+
+def check_people(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The id, sex and measures of each row, tidied. Messages call a row by its index label."""
+    if missing := [column for column in NEEDED if column not in table]:
+        raise InputError(f"{source} has no column {', '.join(missing)}. A twin needs {', '.join(NEEDED)}.")
+    if table.empty:
+        raise InputError(f"{source} has no rows. Give one row for each person.")
+    labels, table = table.index, table.reset_index(drop=True)
+    problems: list[tuple[int, str]] = []
+
+    def note(bad: pd.Series, column: str, fix: str) -> None:
+        for row in table.index[bad]:
+            value = table[column][row]
+            problems.append((row, f"{column} is {'blank' if pd.isna(value) else value}; {fix}"))
+
+    people = pd.DataFrame({"subject_id": [f"person-{row + 1:05d}" for row in table.index]})
+    if "subject_id" in table:
+        people["subject_id"] = table["subject_id"].astype(str)
+        note(table["subject_id"].isna(), "subject_id", "give each person an id")
+        repeated = people["subject_id"].duplicated() & table["subject_id"].notna()
+        note(repeated, "subject_id", "an earlier row has that id, so keep one row for each person")
+    people["sex"] = table["sex"].map(lambda sex: SEX_SPELLINGS.get(str(sex).strip().lower()))
+    note(people["sex"].isna(), "sex", "write female or male")
+    for column, (least, most) in RANGES.items():
+        if column in table:
+            people[column] = pd.to_numeric(table[column], errors="coerce").astype(float)
+            given = table[column].notna() | (column in NEEDED)
+            note(
+                given & ~people[column].between(least, most), column, f"give a number from {least} to {most}"
+            )
+
+    if problems:
+        lines = [f"  row {labels[row]}: {problem}" for row, problem in sorted(problems)[:MOST_PROBLEMS_SHOWN]]
+        if len(problems) > len(lines):
+            lines.append(f"  and {len(problems) - len(lines)} more")
+        raise InputError("\n".join([f"{source} cannot be made into twins:", *lines]))
+    return people

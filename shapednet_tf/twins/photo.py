@@ -1,0 +1,123 @@
+"""Take one picture of one twin."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shapednet_tf.errors import InputError
+from shapednet_tf.twins.body import Person, fit_body
+from shapednet_tf.twins.camera import frame
+from shapednet_tf.twins.chance import Stream, generator
+from shapednet_tf.twins.light import cast_shadow, draw_light, paint_person
+from shapednet_tf.twins.look import Look, dress
+from shapednet_tf.twins.people import check_people
+from shapednet_tf.twins.population import MEASURES, PROPORTIONS, complete
+from shapednet_tf.twins.pose import TURN_DEG, pose
+from shapednet_tf.twins.raycast import Mesh
+from shapednet_tf.twins.room import Colour
+from shapednet_tf.twins.scenes import Scene, find_scene
+
+GAP_BETWEEN_PEOPLE_M = 0.08
+SIDE_RANGE_PX = (32, 4096)
+
+
+class Photo(NamedTuple):
+    """RGB `pixels`, uint8 [height, width, 3], and the person's `[x_min, y_min, x_max, y_max]`, if any."""
+
+    pixels: np.ndarray
+    box: np.ndarray | None
+
+
+def check_shot(view: str, size: tuple[int, int]) -> None:
+    if view not in TURN_DEG:
+        raise InputError(f"There is no view {view!r}. Choose from: {', '.join(TURN_DEG)}.")
+    least, most = SIDE_RANGE_PX
+    if not all(least <= side <= most for side in size):
+        raise InputError(f"A picture cannot be {size[0]}x{size[1]}. Give sides of {least} to {most} pixels.")
+
+
+def _completed(person: Person, seed: int) -> Person:
+    if all(pd.notna(person.get(column)) for column in ("subject_id", "sex", *MEASURES, *PROPORTIONS)):
+        return person
+    return complete(check_people(pd.DataFrame([dict(person)]), "The person"), seed).iloc[0].to_dict()
+
+
+def _twin(person: Person, seed: int, scene: Scene, skin_tone: float | None) -> Look:
+    body = fit_body(person, generator(seed, person["subject_id"], Stream.BODY))
+    return dress(
+        body, person, scene.casual_clothes, skin_tone, generator(seed, person["subject_id"], Stream.LOOK)
+    )
+
+
+def _side_by_side(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    half_gap_m, sideways = GAP_BETWEEN_PEOPLE_M / 2, np.array([1, 0, 0], np.float32)
+    return [
+        first - sideways * (first[:, 0].max() + half_gap_m),
+        second - sideways * (second[:, 0].min() - half_gap_m),
+    ]
+
+
+def photograph(
+    person: Person,
+    *,
+    seed: int = 0,
+    shot: int = 0,
+    scene: str = "studio",
+    view: str = "front",
+    size: tuple[int, int] | None = None,
+    backdrop: Colour | None = None,
+    camera_height_m: float | None = None,
+    skin_tone: float | None = None,
+    companion: Person | None = None,
+    empty: bool = False,
+) -> Photo:
+    """Render `person`, a row of a table with at least `sex`, `height_cm` and `weight_kg`.
+
+    `seed` and the row's `subject_id` fix the body, hair and clothes; `shot` draws another pose, camera,
+    room and light for them. `backdrop` (the wall, RGB 0-255), `camera_height_m` and `skin_tone`
+    (0 lightest, 1 darkest) each change that one thing. A `companion` stands beside the person,
+    outside the box; `empty` gives the same picture with nobody in it.
+    """
+    setting = find_scene(scene)
+    size = size or setting.size
+    check_shot(view, size)
+    if skin_tone is not None and not 0 <= skin_tone <= 1:
+        raise InputError(f"skin_tone is {skin_tone}. Give a number from 0 (lightest) to 1 (darkest).")
+    framing = setting.framing
+    if camera_height_m is not None:
+        if not 0.1 <= camera_height_m <= 3:
+            raise InputError(f"camera_height_m is {camera_height_m}. Give metres, from 0.1 to 3.")
+        framing = replace(framing, height_m=(camera_height_m, camera_height_m))
+    people = [_completed(row, seed) for row in (person, companion) if row is not None]
+
+    def chance(stream: Stream) -> np.random.Generator:
+        return generator(seed, people[0]["subject_id"], stream, shot, view)
+
+    looks = [_twin(row, seed, setting, skin_tone) for row in people]
+    posing, decorating = chance(Stream.POSE), chance(Stream.ROOM)
+    bodies = [pose(look.body, setting.stance, view, posing) for look in looks]
+    if companion is not None:
+        bodies = _side_by_side(*bodies)
+    camera = frame(np.vstack(bodies), framing, size, chance(Stream.CAMERA))
+    present = [] if empty else list(zip(looks, bodies, strict=True))
+
+    if setting.room is None:
+        pixels = np.zeros((size[1], size[0], 3), np.uint8)
+        for look, vertices in present:
+            white = np.full_like(vertices, 255)
+            Mesh(vertices, look.body.template.faces).draw(pixels, camera, white, lambda seen: seen)
+    else:
+        light = draw_light(setting.light_spread, decorating)
+        room = setting.room(camera, backdrop, decorating)
+        pixels = room.picture
+        for _, vertices in present:
+            cast_shadow(pixels, camera, vertices, light, room.wall_m)
+        for look, vertices in present:
+            paint_person(pixels, camera, look, vertices, light)
+    if setting.sensor:
+        pixels = setting.sensor(pixels, chance(Stream.SENSOR))
+
+    outline = camera.project(bodies[0])
+    return Photo(pixels, None if empty else np.concatenate([outline.min(0), outline.max(0)]))

@@ -1,0 +1,91 @@
+"""Draw people, or the measures that a table lacks, from a chain of small regressions.
+
+Each link predicts one measure from those before it and adds the scatter that real people show.
+Fat is the last link, so nothing that shapes a body depends on it.
+`tools/fit_population.py` fits the chain.
+"""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import TypedDict
+
+import numpy as np
+import pandas as pd
+
+from shapednet_tf.twins.chance import Stream, generator
+
+SEXES = ("female", "male")
+MEASURES = (
+    "age",
+    "height_cm",
+    "weight_kg",
+    "waist_cm",
+    "arm_cm",
+    "upper_leg_length_cm",
+    "upper_arm_length_cm",
+    "hip_cm",
+)
+PROPORTIONS = ("chest_cm", "thigh_cm", "calf_cm", "forearm_cm", "wrist_cm", "ankle_cm", "shoulder_breadth_cm")
+FAT = "body_fat_pct"
+
+# A polynomial is not to be trusted further from the data than this many standard deviations.
+REACH_SD = 4.0
+
+
+class Link(TypedDict):
+    """A regression of one log measure on others."""
+
+    inputs: list[str]
+    mean: list[float]
+    sd: list[float]
+    quadratic: bool
+    coefficients: list[float]
+    log_scatter: list[float]
+    residual_quantiles: list[float]
+
+
+def terms(z: np.ndarray, quadratic: bool) -> np.ndarray:
+    """A constant, the columns of `z` and, if `quadratic`, their products in pairs."""
+    first, second = np.triu_indices(z.shape[1] if quadratic else 0)
+    return np.column_stack([np.ones(len(z)), z, z[:, first] * z[:, second]])
+
+
+@cache
+def _chains() -> dict[str, dict[str, Link]]:
+    return json.loads(files(__package__).joinpath("data/population.json").read_text())["chains"]
+
+
+def _draw(link: Link, people: pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
+    z = (np.log(people[link["inputs"]].to_numpy(float)) - link["mean"]) / link["sd"]
+    centre = terms(z.clip(-REACH_SD, REACH_SD), link["quadratic"]) @ link["coefficients"]
+    scatter = np.exp(terms(z.clip(-REACH_SD, REACH_SD), False) @ link["log_scatter"])
+    quantiles = link["residual_quantiles"]
+    return np.exp(centre + scatter * np.interp(ranks, np.linspace(0, 1, len(quantiles)), quantiles))
+
+
+def complete(people: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Return `people` (with `subject_id` and `sex`) with every absent or blank measure drawn.
+
+    A person's draws depend on their id and the seed, and not on the other rows.
+    """
+    people = people.copy()
+    columns = list(_chains()[SEXES[0]])
+    ranks = np.array(
+        [generator(seed, name, Stream.MEASURES).random(len(columns)) for name in people.subject_id]
+    )
+    for step, column in enumerate(columns):
+        values = people.reindex(columns=[column])[column].to_numpy(float, na_value=np.nan, copy=True)
+        for sex in SEXES:
+            blank = (people["sex"] == sex).to_numpy(bool) & np.isnan(values)
+            drawn = _draw(_chains()[sex][column], people[blank], ranks[blank, step])
+            values[blank] = drawn.round(0 if column == "age" else 1)
+        people[column] = values
+    return people
+
+
+def draw_people(count: int, seed: int = 0) -> pd.DataFrame:
+    """`count` made-up adults, one a row, with ids that no other seed gives."""
+    ids = [f"twin-{seed}-{number:05d}" for number in range(1, count + 1)]
+    sexes = [SEXES[generator(seed, name, Stream.SEX).integers(2)] for name in ids]
+    return complete(pd.DataFrame({"subject_id": ids, "sex": sexes}), seed)

@@ -1,0 +1,119 @@
+"""Write a synthetic cohort: a table and its pictures."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+from PIL import Image
+
+from shapednet_tf.cohort.table import read_table, write_table
+from shapednet_tf.errors import InputError
+from shapednet_tf.progress import say, track
+from shapednet_tf.twins.body import Person
+from shapednet_tf.twins.people import check_people
+from shapednet_tf.twins.photo import check_shot, photograph
+from shapednet_tf.twins.population import FAT, MEASURES, PROPORTIONS, complete, draw_people
+from shapednet_tf.twins.scenes import find_scene
+
+PAPER_COUNT = 1273
+BOX = ("x_min", "y_min", "x_max", "y_max")
+JPEG_QUALITY = 92
+# Starting a process takes about as long as this many pictures.
+PICTURES_A_PROCESS = 50
+MOST_PROCESSES = 8
+
+
+def _choose_people(count: int | None, people: str | Path | pd.DataFrame | None, seed: int) -> pd.DataFrame:
+    if count is not None and count < 1:
+        raise InputError(f"The count is {count}. Ask for at least 1 twin.")
+    if people is None:
+        return draw_people(count or PAPER_COUNT, seed)
+    if isinstance(people, pd.DataFrame):
+        source, table = "The table of people", people
+    else:
+        source, table = str(people), read_table(people)
+    if count is not None and count > len(table):
+        raise InputError(f"{source} has {len(table)} rows, too few for {count} twins. Lower the count.")
+    checked = check_people(table.iloc[:count], source)
+    if unknown := checked.reindex(columns=[FAT])[FAT].isna().sum():
+        say(f"{source} gives no {FAT} for {unknown} people, so theirs is drawn from the population model.")
+    return complete(checked, seed)
+
+
+def _make_folder(folder: Path) -> None:
+    if taken := [name for name in ("cohort.csv", "photos") if (folder / name).exists()]:
+        raise InputError(
+            f"{folder} already holds {' and '.join(taken)}. Choose another folder, or remove them."
+        )
+    try:
+        (folder / "photos").mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+
+
+def _save(path: Path, person: Person, **options: Any) -> dict[str, float]:
+    pixels, box = photograph(person, **options)
+    assert box is not None
+    if path.suffix == ".png":
+        Image.fromarray(pixels[..., 0]).save(path)
+    else:
+        Image.fromarray(pixels).save(path, quality=JPEG_QUALITY)
+    return dict(zip(BOX, box.round(1).tolist(), strict=True))
+
+
+def write_twins(
+    folder: str | Path,
+    *,
+    count: int | None = None,
+    people: str | Path | pd.DataFrame | None = None,
+    seed: int = 0,
+    scene: str = "studio",
+    views: Sequence[str] = ("front",),
+    size: tuple[int, int] | None = None,
+    repeats: int = 1,
+    first_shot: int = 0,
+) -> Path:
+    """Write `folder/cohort.csv` and its pictures, and return the table's path.
+
+    Without `people`, `count` people (1,273 by default) are drawn from the population model; with it,
+    its first `count` rows (all by default) get a twin each. Each is shown `repeats` times from each of
+    `views`. Another `first_shot` shows the same bodies in new poses and rooms. `size` is (width, height).
+    """
+    folder, setting = Path(folder), find_scene(scene)
+    views = list(dict.fromkeys([views] if isinstance(views, str) else views))
+    if not views or repeats < 1:
+        raise InputError("There is nothing to photograph. Give at least one view and one repeat.")
+    for view in views:
+        check_shot(view, size or setting.size)
+    table = _choose_people(count, people, seed)[["subject_id", "sex", *MEASURES, *PROPORTIONS, FAT]]
+    table.insert(5, "bmi", (table["weight_kg"] / (table["height_cm"] / 100) ** 2).round(2))
+    _make_folder(folder)
+
+    # Files are numbered, since an id need not be a safe file name.
+    suffix = "jpg" if setting.room else "png"
+    shots = range(first_shot, first_shot + repeats)
+    rows = [
+        {
+            "photo": f"photos/{number:05d}_{view}_{shot}.{suffix}",
+            "subject_id": None,
+            "view": view,
+            "shot": shot,
+        }
+        | person
+        for (number, person), view, shot in product(enumerate(table.to_dict("records"), 1), views, shots)
+    ]
+    options = {"seed": seed, "scene": scene, "size": size}
+    jobs = (
+        delayed(_save)(folder.absolute() / r["photo"], r, view=r["view"], shot=r["shot"], **options)
+        for r in rows
+    )
+    # joblib starts fresh interpreters that do not import the caller's script, so this is safe
+    # without a __main__ guard, in a notebook, and beside TensorFlow's threads.
+    processes = min(cpu_count(), MOST_PROCESSES, 1 + len(rows) // PICTURES_A_PROCESS)
+    boxes = track(Parallel(processes, return_as="generator")(jobs), "Rendering twins", len(rows))
+    cohort = pd.DataFrame(rows).join(pd.DataFrame(list(boxes))).assign(synthetic=True)
+    write_table(cohort, folder / "cohort.csv")
+    return folder / "cohort.csv"

@@ -1,0 +1,65 @@
+"""Fit the twins' population model: python tools/fit_population.py DATA_FOLDER
+
+NHANES gives age, size, tape measures and DXA fat. BodyM's training people give the girths that
+NHANES does not take. Only coefficients and quantiles of residuals are kept.
+"""
+
+import json
+from pathlib import Path
+
+import cyclopts
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import RidgeCV
+
+from shapednet_tf.twins.population import FAT, MEASURES, PROPORTIONS, SEXES, Link, terms
+
+OUT = Path(__file__).parents[1] / "shapednet_tf/twins/data/population.json"
+# The outermost residuals are mostly slips of the tape or the keyboard.
+RANKS = np.linspace(0, 1, 101).clip(0.003, 0.997)
+# The two studies take the waist at different sites, so it cannot carry over from one to the other.
+SHARED_MEASURES = ["height_cm", "weight_kg", "hip_cm"]
+
+
+def fit_link(people: pd.DataFrame, output: str, inputs: list[str], quadratic: bool) -> Link:
+    logs = np.log(people[[*inputs, output]].dropna())
+    x, y = logs[inputs].to_numpy(), logs[output].to_numpy()
+    z = (x - x.mean(0)) / x.std(0)
+    design, linear = terms(z, quadratic), terms(z, False)
+    ridge = RidgeCV(np.logspace(-2, 2, 9), scoring="neg_mean_squared_error", store_cv_results=True)
+    ridge.fit(design, y)
+    coefficients = ridge.coef_.copy()
+    coefficients[0] += ridge.intercept_
+    # Leave-one-out residuals: those of the fit itself would make the population too easy.
+    residuals = y - ridge.cv_results_[:, list(ridge.alphas).index(ridge.alpha_)]
+    size = np.abs(residuals)
+    log_scatter = np.linalg.lstsq(linear, size / size.mean() - 1)[0]
+    return Link(
+        inputs=inputs,
+        mean=x.mean(0).round(5).tolist(),
+        sd=x.std(0).round(5).tolist(),
+        quadratic=quadratic,
+        coefficients=coefficients.round(6).tolist(),
+        log_scatter=log_scatter.round(4).tolist(),
+        residual_quantiles=np.quantile(residuals / np.exp(linear @ log_scatter), RANKS).round(4).tolist(),
+    )
+
+
+def fit_chain(nhanes: pd.DataFrame, bodym: pd.DataFrame) -> dict[str, Link]:
+    chain = {name: fit_link(nhanes, name, list(MEASURES[:step]), True) for step, name in enumerate(MEASURES)}
+    for step, name in enumerate(PROPORTIONS):
+        chain[name] = fit_link(bodym, name, [*SHARED_MEASURES, *PROPORTIONS[:step]], False)
+    chain[FAT] = fit_link(nhanes, FAT, list(MEASURES), True)
+    return chain
+
+
+def main(data: Path, out: Path = OUT) -> None:
+    """Fit on `nhanes/adults_2011_2018.csv` and `bodym/train.csv` under `data`."""
+    nhanes = pd.read_csv(data / "nhanes/adults_2011_2018.csv")
+    bodym = pd.read_csv(data / "bodym/train.csv")
+    chains = {sex: fit_chain(nhanes[nhanes.sex == sex], bodym[bodym.sex == sex]) for sex in SEXES}
+    out.write_text(json.dumps({"credits": "See CREDITS.md", "chains": chains}) + "\n")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
