@@ -40,9 +40,7 @@ def fill_boxes(cohort: Cohort, detector: Detector | None = None) -> Cohort:
         if isinstance(result, str):
             doubts[result].append(str(row))
     unsure = sum(map(len, doubts.values()))
-    say(
-        f"Found a box in {len(lacking) - unsure:,} of {counted(len(lacking), 'photo')} without one."
-    )
+    say(f"Found a box in {len(lacking) - unsure:,} of {counted(len(lacking), 'photo')} without one.")
     for doubt, rows in doubts.items():
         say(f"Unsure of the box, as {doubt}: {'row' if len(rows) == 1 else 'rows'} {', '.join(rows)}.")
     if unsure:

@@ -15,6 +15,9 @@ from shapednet_tf.errors import InputError
 
 __all__ = ["normalise_name", "parse_table", "read_table", "write_table"]
 
+SUMMARY_WORDS = {"total", "sum", "mean", "average", "median", "sd"}
+SUMMARY_WORDS |= {"soma", "média", "mediana", "summe", "gesamt", "mittelwert"}
+
 
 def read_table(path: str | Path, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read a CSV, TSV or XLSX file, indexed by the row numbers that a spreadsheet shows.
@@ -37,7 +40,8 @@ def parse_table(path: Path, columns: Mapping[str, str] | None) -> tuple[pd.DataF
     }
     mark = _decimal_mark(cells, sheet.delimiter)
     typed = {name: typed_column(name, column, mark) for name, column in cells.items()}
-    problems = _spilled_rows(sheet) + [problem for _, found in typed.values() for problem in found]
+    problems = _spilled_rows(sheet) + _summary_rows(sheet)
+    problems += [problem for _, found in typed.values() for problem in found]
     return pd.DataFrame({name: values for name, (values, _) in typed.items()}), problems
 
 
@@ -94,4 +98,14 @@ def _spilled_rows(sheet: Sheet) -> list[Problem]:
         )
         for number, row in sheet.rows.items()
         if sheet.delimiter and any(cell != "" for cell in row[width:])
+    ]
+
+
+def _summary_rows(sheet: Sheet) -> list[Problem]:
+    """A row of totals or means would otherwise pass for one more person."""
+    labels = {number: next(str(cell) for cell in row if cell != "") for number, row in sheet.rows.items()}
+    return [
+        error(number, f'The row starts with "{label}", so it seems to sum up other rows; delete it.')
+        for number, label in labels.items()
+        if label.lower().rstrip(":") in SUMMARY_WORDS
     ]
