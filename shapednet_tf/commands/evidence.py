@@ -1,0 +1,110 @@
+"""`shapednet agreement` and `shapednet study baselines`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from shapednet_tf.commands.cohort import CohortOptions
+
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
+
+def agreement(
+    table: Path,
+    /,
+    *,
+    reference: str,
+    estimate: str,
+    out: Path,
+    target: str | None = None,
+    groups: Repeated = (),
+    margin: float | None = None,
+    column: Repeated = (),
+) -> None:
+    """Write the validation report for any method's estimates.
+
+    Parameters
+    ----------
+    table
+        CSV, TSV or XLSX. Rows that share a subject_id count as one person.
+    reference
+        The column of reference values.
+    estimate
+        The column of estimates.
+    out
+        The folder for the report.
+    target
+        What was measured, such as body_fat_pct or waist_cm. By default, the columns' names tell.
+    groups
+        Further columns to break the errors down by, as in site,scanner.
+    margin
+        The margin of the equivalence test. By default 2 points of body fat, or else 5% of the mean reference.
+    column
+        NAME=THEIRS reads the table's column THEIRS as NAME, as in subject_id=Patient. May be repeated.
+    """
+    from shapednet_tf.report import agreement as report
+
+    columns = CohortOptions(column=column).columns
+    print(
+        report.agreement(
+            table,
+            reference=reference,
+            estimate=estimate,
+            out=out,
+            target=target,
+            groups=_names(groups),
+            margin=margin,
+            columns=columns,
+        )
+    )
+
+
+def baselines(
+    table: Path,
+    /,
+    *,
+    out: Path,
+    run: Path | None = None,
+    target: str | None = None,
+    inputs: Repeated = (),
+    folds: int = 5,
+    seed: int = 0,
+    column: Repeated = (),
+) -> None:
+    """Score the paper's tape-measure rivals and the published equations on the same people.
+
+    Run the same command again to go on after an interruption.
+
+    Parameters
+    ----------
+    table
+        CSV, TSV or XLSX, with the target and body measures. It needs no photos.
+    out
+        The folder for the study.
+    run
+        A run that was fitted on this table. Its split is used, and its photo model joins the comparison.
+    target
+        The column to estimate. By default the run's, or else body_fat_pct.
+    inputs
+        The columns that the rivals read, as in sex,age,waist_cm. By default, every body measure.
+    folds
+        Folds of the cross-validation, where there is no run.
+    seed
+        Decides the folds.
+    column
+        NAME=THEIRS reads the table's column THEIRS as NAME, as in body_fat_pct=BodyFat. May be repeated.
+    """
+    from shapednet_tf.studies.baselines import study_baselines
+
+    columns = CohortOptions(column=column).columns
+    print(
+        study_baselines(
+            table, out, run=run, target=target, inputs=_names(inputs), folds=folds, seed=seed, columns=columns
+        )
+    )
+
+
+def _names(lists: tuple[str, ...]) -> list[str]:
+    """An option may be repeated, or hold several names with commas between."""
+    return [name.strip() for names in lists for name in names.split(",") if name.strip()]

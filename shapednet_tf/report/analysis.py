@@ -1,0 +1,131 @@
+"""The predictions, made ready for a report, and the results that several of its parts share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.report.facts import RunFacts
+from shapednet_tf.report.terms import Terms
+from shapednet_tf.stats import agreement
+from shapednet_tf.stats.accuracy import accuracy
+from shapednet_tf.stats.comparisons import paired
+from shapednet_tf.stats.equations import tape_estimates
+from shapednet_tf.stats.means import Interval
+from shapednet_tf.stats.repeatability import Repeatability, repeatability
+
+SPLITS = ("train", "validation", "test")
+NUMBERS = ("reference", "estimate", "low", "high", "confidence", "iou")
+OVERALL_MEAN = "The overall mean"
+SEX_MEAN = "Each sex's mean"
+BODY_FAT_MARGIN = 2.0
+RELATIVE_MARGIN = 0.05
+
+
+def complete(predictions: pd.DataFrame, *, twins: bool) -> pd.DataFrame:
+    """A copy with every column that a report reads. `twins` stands in for a missing `synthetic` column."""
+    rows = predictions.reset_index(drop=True)
+    defaults = {"subject_id": rows.index, "split": "test", "status": "ok", "sex": None, "synthetic": twins}
+    rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
+    rows[list(NUMBERS)] = rows.reindex(columns=NUMBERS).astype(float)
+    rows["synthetic"] = rows["synthetic"].eq(True)
+    if "bmi" not in rows and {"height_cm", "weight_kg"} <= set(rows):
+        rows["bmi"] = body_mass_index(rows["height_cm"], rows["weight_kg"])
+    covered = rows["reference"].between(rows["low"], rows["high"]).astype(float)
+    rows["covered"] = covered.where(rows[["reference", "low", "high"]].notna().all(axis=1))
+    return rows
+
+
+def judged_split(rows: pd.DataFrame) -> str:
+    """The split that the verdict is about: `test`, unless there is none."""
+    return next((split for split in reversed(SPLITS) if (rows["split"] == split).any()), "test")
+
+
+def subjects_of(rows: pd.DataFrame) -> str:
+    """What to call those in the judged split."""
+    twins = rows.loc[rows["split"] == judged_split(rows), "synthetic"]
+    return "people" if not twins.any() else "twins" if twins.all() else "subjects"
+
+
+def accuracy_of(rows: pd.DataFrame) -> dict[str, float]:
+    return accuracy(rows["reference"], rows["estimate"], rows["subject_id"])
+
+
+@dataclass(frozen=True)
+class Analysis:
+    rows: pd.DataFrame
+    terms: Terms
+    facts: RunFacts | None = None
+    stated_margin: float | None = None
+
+    @cached_property
+    def split(self) -> str:
+        return judged_split(self.rows)
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        return self.rows[self.rows["split"] == self.split]
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        """The judged rows that have both numbers. Refused photos are among them."""
+        return self.judged.dropna(subset=["reference", "estimate"])
+
+    @property
+    def pairs(self) -> tuple[pd.Series, pd.Series, pd.Series]:
+        """Reference, estimate and person, as the statistics take them."""
+        return self.scored["reference"], self.scored["estimate"], self.scored["subject_id"]
+
+    @cached_property
+    def accuracy(self) -> dict[str, float]:
+        return accuracy_of(self.scored)
+
+    def error(self, name: str) -> Interval:
+        return Interval(*(self.accuracy[name + part] for part in ("", "_low", "_high")))
+
+    @cached_property
+    def bland_altman(self) -> agreement.BlandAltman:
+        return agreement.bland_altman(*self.pairs)
+
+    @cached_property
+    def trend(self) -> agreement.Trend:
+        return agreement.proportional_bias(*self.pairs)
+
+    @cached_property
+    def equivalence(self) -> agreement.Equivalence:
+        relative = RELATIVE_MARGIN * float(self.scored["reference"].abs().mean())
+        default = BODY_FAT_MARGIN if self.terms.is_body_fat else float(f"{relative:.2g}")
+        return agreement.equivalence(*self.pairs, margin=self.stated_margin or default)
+
+    @cached_property
+    def repeatability(self) -> Repeatability | None:
+        # A new visit, view or reference value is a new occasion, not a repeat.
+        keys = [name for name in ("visit", "view", "reference") if name in self.scored]
+        occasions = self.scored.groupby(keys, dropna=False).ngroup()
+        return repeatability(self.scored["estimate"], self.scored["subject_id"], occasions)
+
+    @cached_property
+    def rivals(self) -> pd.DataFrame:
+        """What simpler means would have scored, indexed by name.
+
+        `difference` is our absolute error minus the rival's, on the rows that both can estimate.
+        """
+        reference, estimate, people = self.pairs
+        results = {}
+        for name, guess in self._rival_estimates().items():
+            theirs = (guess - reference).abs()
+            gap = paired((estimate - reference).abs(), theirs, people)
+            results[name] = {"people": gap.people, "mae": theirs.mean(), **gap.columns()}
+        return pd.DataFrame.from_dict(results, orient="index")
+
+    def _rival_estimates(self) -> pd.DataFrame:
+        # The means are over the whole cohort, tested people too, which can only favour the guess.
+        cohort = self.rows if self.scored["synthetic"].any() else self.rows[~self.rows["synthetic"]]
+        guesses = pd.DataFrame({OVERALL_MEAN: cohort["reference"].mean()}, index=self.scored.index)
+        means = cohort.groupby("sex")["reference"].mean()
+        if len(means) > 1:
+            by_sex = self.scored["sex"].map(means).astype(np.float64)
+            guesses[SEX_MEAN] = by_sex.fillna(guesses[OVERALL_MEAN])
+        return guesses.join(tape_estimates(self.scored)) if self.terms.is_body_fat else guesses

@@ -1,0 +1,177 @@
+"""Exam cards, after the paper's Fig. 2: the photo, its box, the estimate, its interval and the reference."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from shapednet_tf.report.terms import Terms, sentence
+
+WIDTH, PHOTO_HEIGHT, PANEL_HEIGHT, FOOTER_HEIGHT, MARGIN = 720, 880, 300, 56, 40
+INK, MUTED, TRACK, BACKDROP = "#1c2733", "#5d6b7a", "#dde3e9", "#eef1f4"
+BLUE, PALE_BLUE, ORANGE, RED = "#0072b2", "#a9d2ea", "#c25400", "#b3261e"
+BODY_FAT_SCALE = (5.0, 60.0)
+# Pillow draws shapes without smoothing, so the card is drawn large and then reduced.
+OVERSAMPLE = 2
+
+
+@cache
+def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+    """DejaVu Sans comes with Matplotlib on every system, and can be found without importing it."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf" / name, size * OVERSAMPLE)
+
+
+class _Card:
+    """A blank card, drawn on in the pixels of the finished one."""
+
+    def __init__(self) -> None:
+        height = PHOTO_HEIGHT + PANEL_HEIGHT + FOOTER_HEIGHT
+        self.image = Image.new("RGB", (WIDTH * OVERSAMPLE, height * OVERSAMPLE), "white")
+        self._draw = ImageDraw.Draw(self.image)
+
+    def box(
+        self, *corners: float, radius: float = 0, fill: str | None = None, line: str | None = None
+    ) -> None:
+        scaled = [round(corner * OVERSAMPLE) for corner in corners]
+        self._draw.rounded_rectangle(scaled, radius * OVERSAMPLE, fill, line, width=4 * OVERSAMPLE)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        words: str,
+        size: int,
+        colour: str,
+        *,
+        bold: bool = False,
+        anchor: str = "ls",
+    ) -> None:
+        self._draw.text((x * OVERSAMPLE, y * OVERSAMPLE), words, colour, _font(size, bold), anchor)
+
+    @staticmethod
+    def length(words: str, size: int, *, bold: bool = False) -> float:
+        return _font(size, bold).getlength(words) / OVERSAMPLE
+
+
+def exam_card(
+    pixels: np.ndarray | Image.Image | None,
+    record: Mapping[str, Any],
+    *,
+    target: str,
+    reference: float | None = None,
+    scale: float = 1.0,
+    level: float = 0.9,
+) -> Image.Image:
+    """Draw a prediction `record` under its upright photo, which is None if it could not be read.
+
+    The record's box is in pixels of the full photo, and `scale` is the size of `pixels` over that photo's.
+    `level` is that of the record's interval.
+    """
+    card = _Card()
+    card.box(0, 0, WIDTH, PHOTO_HEIGHT, fill=BACKDROP)
+    if pixels is not None:
+        _photo(card, pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels), record, scale)
+    if record["status"] == "ok":
+        known = None if reference is None or np.isnan(reference) else reference
+        _result(card, record, Terms(target), known, level)
+    else:
+        _refusal(card, record)
+    _footer(card, bool(record.get("synthetic")))
+    return card.image.reduce(OVERSAMPLE)
+
+
+def _photo(card: _Card, photo: Image.Image, record: Mapping[str, Any], scale: float) -> None:
+    zoom = min(WIDTH / photo.width, PHOTO_HEIGHT / photo.height)
+    size = np.array(photo.size) * zoom
+    corner = (np.array([WIDTH, PHOTO_HEIGHT]) - size) / 2
+    width, height = (max(1, round(side * OVERSAMPLE)) for side in size)
+    resized = photo.convert("RGB").resize((width, height), Image.Resampling.LANCZOS)
+    card.image.paste(resized, (round(corner[0] * OVERSAMPLE), round(corner[1] * OVERSAMPLE)))
+    if record.get("box") is None or record["status"] == "no_person":
+        return
+    box = np.clip(np.reshape(record["box"], (2, 2)) * scale * zoom, 0, size) + corner
+    if not (box[1] > box[0]).all():
+        return
+    colour = BLUE if record["status"] == "ok" else RED
+    card.box(*box.ravel(), radius=6, line=colour)
+    if record.get("confidence") is not None:
+        label = f"{record.get('label') or 'person'} {record['confidence']:.2f}"
+        width_px = card.length(label, 20, bold=True) + 20
+        left, top = min(box[0, 0], WIDTH - width_px), max(box[0, 1] - 30, 0)
+        card.box(left, top, left + width_px, top + 34, radius=6, fill=colour)
+        card.text(left + 10, top + 24, label, 20, "white", bold=True)
+
+
+def _result(
+    card: _Card, record: Mapping[str, Any], terms: Terms, reference: float | None, level: float
+) -> None:
+    top, right = PHOTO_HEIGHT, WIDTH - MARGIN
+    estimate, low, high = record[terms.target], record.get("low"), record.get("high")
+    card.text(MARGIN, top + 56, sentence(terms.quantity), 26, MUTED)
+    card.text(MARGIN, top + 132, f"{estimate:.1f}", 72, BLUE, bold=True)
+    card.text(
+        MARGIN + card.length(f"{estimate:.1f}", 72, bold=True) + 6, top + 132, terms.value_unit, 32, BLUE
+    )
+    interval = None if low is None or high is None or not np.isfinite([low, high]).all() else (low, high)
+    words = f"{level:.0%} interval {low:.1f} to {high:.1f}" if interval else "No interval: too small a cohort"
+    card.text(MARGIN, top + 176, words, 24, INK)
+    if reference is not None:
+        name = "DXA" if terms.is_body_fat and not record.get("synthetic") else "Reference"
+        card.text(right, top + 56, name, 26, MUTED, anchor="rs")
+        card.text(right, top + 132, f"{reference:.1f}", 48, INK, bold=True, anchor="rs")
+        error = f"{estimate - reference:+z.1f}".replace("-", "\N{MINUS SIGN}")
+        card.text(right, top + 176, f"error {error}", 24, INK, anchor="rs")
+    _ruler(card, estimate, interval, reference, terms)
+
+
+def _ruler(
+    card: _Card, estimate: float, interval: tuple[float, float] | None, reference: float | None, terms: Terms
+) -> None:
+    """The estimate, its interval and the reference, along one scale."""
+    shown = [estimate, *(interval or ()), estimate if reference is None else reference]
+    room = max(np.ptp(shown), abs(estimate) / 10, 1)
+    usual = BODY_FAT_SCALE if terms.is_body_fat else (min(shown) - room, max(shown) + room)
+    ends = np.floor(min(*shown, usual[0])), np.ceil(max(*shown, usual[1]))
+    y = PHOTO_HEIGHT + 232
+
+    def x(value: float) -> float:
+        return float(np.interp(value, ends, (MARGIN, WIDTH - MARGIN)))
+
+    card.box(MARGIN, y - 5, WIDTH - MARGIN, y + 5, radius=5, fill=TRACK)
+    card.text(MARGIN, y + 46, f"{ends[0]:z.0f}", 20, MUTED)
+    card.text(WIDTH - MARGIN, y + 46, f"{ends[1]:z.0f}", 20, MUTED, anchor="rs")
+    if interval:
+        card.box(x(interval[0]), y - 12, x(interval[1]), y + 12, radius=12, fill=PALE_BLUE)
+    card.box(x(estimate) - 12, y - 12, x(estimate) + 12, y + 12, radius=12, fill=BLUE)
+    if reference is not None:
+        card.box(x(reference) - 2, y - 22, x(reference) + 2, y + 22, radius=2, fill=INK)
+
+
+def _refusal(card: _Card, record: Mapping[str, Any]) -> None:
+    card.text(MARGIN, PHOTO_HEIGHT + 56, "No estimate", 26, MUTED)
+    card.text(MARGIN, PHOTO_HEIGHT + 112, sentence(record["status"].replace("_", " ")), 44, RED, bold=True)
+    lines = [""]
+    for word in (record.get("reason") or "").split():
+        if lines[-1] and card.length(lines[-1] + word, 23) > WIDTH - 2 * MARGIN:
+            lines.append("")
+        lines[-1] += word + " "
+    for row, line in enumerate(lines[:4] if len(lines) <= 4 else [*lines[:3], "…"]):
+        card.text(MARGIN, PHOTO_HEIGHT + 162 + 34 * row, line, 23, INK)
+
+
+def _footer(card: _Card, synthetic: bool) -> None:
+    top = PHOTO_HEIGHT + PANEL_HEIGHT
+    card.box(0, top, WIDTH, top + FOOTER_HEIGHT, fill=ORANGE if synthetic else BACKDROP)
+    words = (
+        "Synthetic: not validated on real people"
+        if synthetic
+        else "An estimate for research, not a diagnosis"
+    )
+    card.text(WIDTH / 2, top + 36, words, 22, "white" if synthetic else MUTED, bold=synthetic, anchor="ms")

@@ -1,0 +1,131 @@
+"""One HTML file that needs no network, with its figures as SVG and its tables as CSV beside it."""
+
+import base64
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from PIL import Image
+
+from shapednet_tf import __version__
+from shapednet_tf.cohort.table import write_table
+from shapednet_tf.report.canvas import to_svg
+from shapednet_tf.report.formatting import columns
+
+PAGE_NAME = "report.html"
+SYNTHETIC_NOTICE = (
+    "These results involve twins, which are computer-generated bodies. They show that the software works, "
+    "and are no evidence of accuracy on real people."
+)
+
+templates = Environment(
+    loader=PackageLoader("shapednet_tf.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One statement of a verdict."""
+
+    text: str
+    tone: Literal["plain", "good", "caution", "bad"] = "plain"
+    topic: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, then whichever it has of text, figure, table and pictures.
+
+    A blank line in `text` starts a paragraph. With an empty title, the section continues the one before.
+    """
+
+    title: str
+    text: str = ""
+    table: pd.DataFrame | None = None
+    figure: Figure | None = None
+    name: str = ""
+    """The stem of its files. By default, it is made from the title."""
+    pictures: Sequence[Image.Image] = ()
+
+    @property
+    def stem(self) -> str:
+        return re.sub(r"[^a-z0-9]+", "_", (self.name or self.title).lower()).strip("_") or "section"
+
+
+def write_page(
+    folder: Path,
+    *,
+    title: str,
+    findings: Sequence[Finding],
+    sections: Sequence[Section],
+    notice: str = "",
+    subjects: str = "people",
+) -> Path:
+    """Write the page and its files. A `notice` says why the results are synthetic, and marks them all."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _remove_earlier_files(folder)
+    blocks: list[dict[str, Any]] = []
+    for section in sections:
+        name = section.stem
+        if any(block["name"] == name for block in blocks):
+            name += f"_{len(blocks) + 1}"
+        blocks.append(_write_section(folder, section, name, bool(notice), subjects))
+    page = templates.get_template("page.html.jinja").render(
+        title=title, notice=notice, findings=findings, sections=blocks, version=__version__
+    )
+    (folder / PAGE_NAME).write_text(page, encoding="utf-8")
+    return folder / PAGE_NAME
+
+
+def _remove_earlier_files(folder: Path) -> None:
+    """A figure of an earlier report must not pass for part of this one. The user's own files stay."""
+    if (folder / PAGE_NAME).exists():
+        earlier = (folder / PAGE_NAME).read_text(encoding="utf-8", errors="replace")
+        for name in re.findall(r'data-file="(figures/\w+\.svg|tables/\w+\.csv)"', earlier):
+            (folder / name).unlink(missing_ok=True)
+
+
+def _write_section(
+    folder: Path, section: Section, name: str, synthetic: bool, subjects: str
+) -> dict[str, Any]:
+    block: dict[str, Any] = {
+        "name": name,
+        "title": section.title,
+        "paragraphs": [paragraph for paragraph in section.text.split("\n\n") if paragraph],
+        "pictures": [_data_uri(_jpeg(picture), "image/jpeg") for picture in section.pictures],
+        "figure": None,
+        "columns": None,
+    }
+    if section.figure is not None:
+        svg = to_svg(section.figure, synthetic=synthetic)
+        (folder / "figures").mkdir(exist_ok=True)
+        (folder / "figures" / f"{name}.svg").write_bytes(svg)
+        block["figure"] = _data_uri(svg, "image/svg+xml")
+    if section.table is not None and not section.table.empty:
+        table = section.table
+        if any(table.index.names):
+            table = table.reset_index()
+        (folder / "tables").mkdir(exist_ok=True)
+        write_table(table.assign(synthetic=True) if synthetic else table, folder / "tables" / f"{name}.csv")
+        block["columns"] = columns(table.rename(columns={"people": subjects}))
+    return block
+
+
+def _jpeg(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.convert("RGB").save(buffer, "JPEG", quality=88)
+    return buffer.getvalue()
+
+
+def _data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,209 @@
+"""The parts of a validation report, in order. A part that the data cannot fill is left out."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+from PIL import Image
+
+from shapednet_tf.report import figures, published, tables
+from shapednet_tf.report.analysis import Analysis
+from shapednet_tf.report.formatting import number, p_statement, span, with_unit
+from shapednet_tf.report.methods import methods_text
+from shapednet_tf.report.page import Section
+from shapednet_tf.report.subgroups import SMALL_GROUP, subgroup_table
+from shapednet_tf.report.terms import counted
+from shapednet_tf.stats.conformal import fewest_people
+
+
+def sections(
+    analysis: Analysis, history: pd.DataFrame | None, groups: Sequence[str], examples: Sequence[Image.Image]
+) -> Iterator[Section]:
+    yield _cohort(analysis)
+    if not analysis.scored.empty:
+        yield from _accuracy(analysis)
+        yield from _agreement(analysis)
+        yield _rivals(analysis)
+        yield from _subgroups(analysis, groups)
+        yield from _intervals(analysis)
+        yield from _repeatability(analysis)
+    if analysis.facts and not analysis.judged.empty:
+        yield from _detection(analysis)
+    if history is not None and not history.empty:
+        yield from _learning(analysis, history)
+    if examples:
+        text = (
+            "" if analysis.terms.subjects == "twins" else "These show people. Share only with their consent."
+        )
+        yield Section("Examples", text, pictures=examples)
+    yield Section("Methods", methods_text(analysis))
+    if analysis.terms.is_body_fat:
+        yield Section("Other people's cohorts", published.CAPTION, published.table_4(), name="published")
+
+
+def _cohort(analysis: Analysis) -> Section:
+    facts, terms = analysis.facts, analysis.terms
+    text = f"Values are mean ± SD, with each {terms.subject} counted once."
+    if facts and facts.cross_validated:
+        text += (
+            f" The run was cross-validated in {facts.folds} folds: test holds each {terms.subject}'s result "
+            "from a model that never saw them, and train holds the deployed model's results on the same "
+            "photos."
+        )
+    if facts and facts.left_out_people:
+        text += f" Left out because the model had learned from them: {facts.left_out_people:,}."
+    if unscored := len(analysis.judged) - len(analysis.scored):
+        text += f" No error could be computed for {counted(unscored, terms.readings)}, for want of a value."
+    return Section("Cohort", text, tables.cohort(analysis))
+
+
+def _accuracy(analysis: Analysis) -> Iterator[Section]:
+    terms = analysis.terms
+    unit = f" MAE and MSD are in {terms.unit}." if terms.unit else ""
+    text = (
+        "Mean absolute percentage error, mean absolute error and mean signed difference (estimate minus "
+        f"reference), each ± its SD, laid out as in the ShapedNet paper's Table 1.{unit}"
+    )
+    if zeros := int((analysis.scored["reference"] == 0).sum()):
+        text += f" MAPE skips {counted(zeros, terms.readings)} with a reference of zero."
+    yield Section("Accuracy", text, tables.errors(analysis), name="errors")
+    yield Section(
+        "",
+        f"The 95% confidence intervals for the {analysis.split} set, as in its Table 2; spread is their "
+        "width. They say how well the average error is known. They do not bound one "
+        f"{terms.subject}'s error: the limits of agreement below do that.",
+        tables.error_intervals(analysis),
+        name="error_intervals",
+    )
+
+
+def _agreement(analysis: Analysis) -> Iterator[Section]:
+    yield Section(
+        "Agreement",
+        "A point on the line is a perfect estimate.",
+        figure=figures.estimate_against_reference(analysis),
+        name="estimate_against_reference",
+    )
+    text = "The Bland-Altman plot shows the bias and the 95% limits of agreement, each with its 95% interval."
+    if (trend := analysis.trend).p < 0.05:
+        high, low = ("low", "high") if trend.slope.value < 0 else ("high", "low")
+        text += (
+            f" The bias is proportional (dotted line, {p_statement(trend.p)}): relative to the average bias, "
+            f"large values read {high} and small ones {low}."
+        )
+    elif not math.isnan(trend.p):
+        text += f" No proportional bias was found ({p_statement(trend.p)})."
+    yield Section("", text, figure=figures.bland_altman(analysis), name="bland_altman")
+    yield Section("", _equivalence(analysis), tables.agreement_statistics(analysis), name="agreement")
+
+
+def _equivalence(analysis: Analysis) -> str:
+    test, terms = analysis.equivalence, analysis.terms
+    if math.isnan(test.p):
+        return f"There are too few {terms.subjects} to test equivalence."
+    text = (
+        f"The two means are {'' if test.shown else 'not shown to be '}equivalent within "
+        f"±{with_unit(f'{test.margin:g}', terms.unit)} (two one-sided tests, {p_statement(test.p)}; 90% CI "
+        f"{span(test.difference.low, test.difference.high)}). This speaks of the group, "
+        f"not of one {terms.subject}."
+    )
+    if analysis.stated_margin is None:
+        text += " The margin is a default: for a study, choose yours before you see the results."
+    return text
+
+
+def _rivals(analysis: Analysis) -> Section:
+    terms = analysis.terms
+    text = (
+        f"The difference is the absolute error of {terms.method} minus the rival's, paired on the same "
+        f"{terms.subjects}, with its 95% interval. Below zero favours {terms.method}."
+    )
+    if terms.is_body_fat:
+        text += (
+            " Equations are used as published. Rivals fitted to this cohort's tape measures are harder to "
+            "beat: “shapednet study baselines” tries them."
+        )
+    return Section("Against simpler methods", text, tables.rivals(analysis), name="rivals")
+
+
+def _subgroups(analysis: Analysis, groups: Sequence[str]) -> Iterator[Section]:
+    table = subgroup_table(analysis.scored, groups)
+    if table.empty:
+        return
+    title = figures.axis_label("MAE", analysis.terms.unit)
+    yield Section(
+        "Subgroups",
+        f"Errors with their 95% intervals. A group of fewer than {SMALL_GROUP} {analysis.terms.subjects} is "
+        "marked as small, and drawn hollow: it can hint at a problem, but cannot rule one out.",
+        table,
+        figures.forest(table["by"] + ": " + table["group"], table, "mae", title),
+    )
+
+
+def _intervals(analysis: Analysis) -> Iterator[Section]:
+    facts, terms = analysis.facts, analysis.terms
+    if facts is None:
+        return
+    title, level = f"An interval for each {terms.subject}", f"{facts.interval_level:.0%}"
+    if analysis.scored["covered"].isna().all():
+        yield Section(
+            title,
+            f"There is none. A {level} interval needs at least {fewest_people(facts.interval_level)} "
+            f"held-out {terms.subjects} to calibrate on, and this run had {facts.calibration_people}.",
+        )
+        return
+    text = (
+        f"The interval is meant to hold the reference for {level} of those who resemble its calibration "
+        f"sample of {facts.calibration_people:,}. That promise is for the whole group, so a subgroup "
+        "can fall short."
+    )
+    if facts.cross_validated:
+        text += " These same results calibrated it, so only a new cohort can test the overall coverage."
+    yield Section(title, text, tables.coverage(analysis), name="coverage")
+
+
+def _repeatability(analysis: Analysis) -> Iterator[Section]:
+    result, terms = analysis.repeatability, analysis.terms
+    if result is None:
+        return
+    change = with_unit(number(result.least_significant_change.value), terms.unit)
+    yield Section(
+        "Repeatability",
+        f"From {counted(result.photos, terms.readings)} of {counted(result.people, terms.subjects)}, repeated "
+        f"at the same visit. Two estimates of one {terms.subject} must differ by more than {change} before "
+        "the change is likely to be more than noise. Intervals are 95%.",
+        tables.repeats(result),
+    )
+
+
+def _detection(analysis: Analysis) -> Iterator[Section]:
+    if analysis.rows["iou"].notna().any():
+        yield Section(
+            "Detection",
+            "IoU is the overlap of the found box with the true one, with its 95% interval. Average precision "
+            "(AP) scores each photo's best box at an IoU of 0.50, at 0.75, and on average over 0.50 to "
+            "0.95.",
+            tables.detection(analysis),
+        )
+    yield Section(
+        "Refusals",
+        f"What the model said of the {analysis.split} photos. In use, only an “ok” photo gets a number. "
+        "Here every readable photo is scored, so refusing cannot improve a result.",
+        tables.statuses(analysis),
+    )
+
+
+def _learning(analysis: Analysis, history: pd.DataFrame) -> Iterator[Section]:
+    facts = analysis.facts
+    best_epoch = facts.best_epoch if facts and not facts.folds else None
+    titles = {"mae": figures.axis_label("MAE", analysis.terms.unit), "loss": "Loss", "iou": "IoU"}
+    known = history.dropna(axis="columns", how="all")
+    yield Section(
+        "Learning curves", "Training values are averages over each epoch, taken while the weights changed."
+    )
+    for column, title in titles.items():
+        if column in known:
+            figure = figures.learning_curve(history, column, title, best_epoch)
+            yield Section("", figure=figure, name=f"learning_{column}")
+    if any(f"loss_{term}" in known for term in figures.LOSS_TERMS):
+        yield Section("", figure=figures.loss_terms(history), name="learning_loss_terms")

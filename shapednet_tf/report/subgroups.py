@@ -1,0 +1,80 @@
+"""Errors by sex, BMI class, age and any column the user names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from shapednet_tf.cohort.bmi import bmi_class
+from shapednet_tf.cohort.columns import no_such_column, normalise_name
+from shapednet_tf.errors import InputError
+from shapednet_tf.report.analysis import accuracy_of
+from shapednet_tf.report.formatting import heading
+
+SMALL_GROUP = 20
+MOST_LEVELS = 30
+MOST_NUMERIC_LEVELS = 8
+AGE_BANDS = {"under 30": 30, "30 to 39": 40, "40 to 49": 50, "50 to 59": 60, "60 and over": np.inf}
+IDENTIFYING = ("subject_id", "photo", "path")
+UNKNOWN = "not given"
+
+
+def check_groups(rows: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """The named columns as the table spells them. Raises if one is missing, or would identify people."""
+    found = []
+    for name in names:
+        column = name if name in rows else normalise_name(name)
+        if column not in rows:
+            raise InputError(f"Cannot group by {name}. {no_such_column(column, rows)}")
+        values = rows[column]
+        levels = values.nunique()
+        one_each = levels > 2 and levels >= rows.get("subject_id", rows.index).nunique()
+        is_text = not pd.api.types.is_numeric_dtype(values)
+        if column in IDENTIFYING or (is_text and (one_each or levels > MOST_LEVELS)):
+            raise InputError(
+                f"Cannot group by {name}: its {levels} values could identify people. "
+                "Name a column with a few shared values, such as the site, or a column of numbers."
+            )
+        found.append(column)
+    return found
+
+
+def groupings(rows: pd.DataFrame, names: Sequence[str] = ()) -> dict[str, pd.Series]:
+    """Each way of dividing the rows, as ordered categories."""
+    found = {"Sex": rows["sex"].astype("category")}
+    if "bmi" in rows:
+        found["BMI class"] = bmi_class(rows["bmi"])
+    if "age" in rows:
+        found["Age"] = pd.cut(rows["age"], [0, *AGE_BANDS.values()], right=False, labels=list(AGE_BANDS))
+    if "view" in rows and rows["view"].nunique() > 1:
+        found["View"] = rows["view"].astype("category")
+    for name in names:
+        found.setdefault(heading(name), _categories(rows[name]))
+    return {name: labels for name, labels in found.items() if labels.notna().any()}
+
+
+def _categories(values: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(values):
+        return values.astype("string").astype("category")
+    if values.nunique() <= MOST_NUMERIC_LEVELS:
+        return values.astype("category")
+    quarters = pd.qcut(values, 4, duplicates="drop")
+    return quarters.cat.rename_categories(lambda quarter: f"over {quarter.left:g}, to {quarter.right:g}")
+
+
+def subgroup_table(rows: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
+    shown = ["people", "mae", "mae_low", "mae_high", "msd", "msd_low", "msd_high", "mape"]
+    records = []
+    for name, labels in groupings(rows, names).items():
+        for label, members in rows.groupby(labels, observed=True, dropna=False):
+            errors = accuracy_of(members)
+            records.append(
+                {"by": name, "group": _label(label)}
+                | {column: errors[column] for column in shown}
+                | {"coverage_pct": 100 * members["covered"].mean(), "small": errors["people"] < SMALL_GROUP}
+            )
+    return pd.DataFrame(records).dropna(axis="columns", how="all")
+
+
+def _label(value: object) -> str:
+    return UNKNOWN if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)

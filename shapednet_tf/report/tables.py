@@ -1,0 +1,148 @@
+"""The report's tables, as tidy frames of numbers."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from shapednet_tf.report.analysis import SPLITS, Analysis, accuracy_of
+from shapednet_tf.report.terms import sentence
+from shapednet_tf.stats import agreement
+from shapednet_tf.stats.detection import average_precision, mean_average_precision
+from shapednet_tf.stats.means import Interval, mean, share
+from shapednet_tf.stats.repeatability import Repeatability
+
+ERRORS = {"mape": "MAPE (%)", "mae": "MAE", "msd": "MSD"}
+REFUSALS = {
+    "no_person": "no person",
+    "several_people": "several people",
+    "cut_off": "cut off",
+    "unfamiliar": "unlike the training photos",
+}
+
+
+def _splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    for split in reversed(SPLITS):
+        if not (members := rows[rows["split"] == split]).empty:
+            yield split, members
+
+
+def _sexes(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    if rows["sex"].nunique() > 1:
+        yield from rows.groupby("sex", observed=True)
+    yield "all", rows
+
+
+def _statistics(values: dict[str, Interval]) -> pd.DataFrame:
+    return pd.DataFrame({"statistic": name, **value.columns("value")} for name, value in values.items())
+
+
+def cohort(analysis: Analysis) -> pd.DataFrame:
+    """Who is in each split. A person counts once, at the mean of their rows."""
+    records = []
+    for split, rows in _splits(analysis.rows):
+        people = rows.groupby("subject_id")
+        record = {"split": split, "people": people.ngroups, analysis.terms.readings: len(rows)}
+        if analysis.rows["synthetic"].nunique() > 1:
+            record["of_them_twins"] = int(people["synthetic"].any().sum())
+        sexes = people["sex"].first().dropna()
+        record["female_pct"] = 100 * (sexes == "female").mean()
+        for name in ("age", "bmi", "reference"):
+            if name in rows:
+                values = people[name].mean()
+                record |= {name: values.mean(), f"{name}_sd": values.std()}
+        records.append(record)
+    return pd.DataFrame(records).dropna(axis="columns", how="all")
+
+
+def errors(analysis: Analysis) -> pd.DataFrame:
+    """The paper's Table 1."""
+    shown = ["people", *(name + part for name in ERRORS for part in ("", "_sd"))]
+    records = [
+        {"split": split, "group": sex, **accuracy_of(members)}
+        for split, rows in _splits(analysis.rows)
+        for sex, members in _sexes(rows)
+    ]
+    return pd.DataFrame(records)[["split", "group", *shown]]
+
+
+def error_intervals(analysis: Analysis) -> pd.DataFrame:
+    """The paper's Table 2, with the spread that its text discusses."""
+    records = []
+    for sex, members in _sexes(analysis.scored):
+        result = accuracy_of(members)
+        for name, label in ERRORS.items():
+            interval = Interval(result[name], result[f"{name}_low"], result[f"{name}_high"])
+            spread = interval.high - interval.low
+            records.append({"group": sex, "error": label, **interval.columns("mean"), "spread": spread})
+    return pd.DataFrame(records)
+
+
+def agreement_statistics(analysis: Analysis) -> pd.DataFrame:
+    limits = analysis.bland_altman
+    return _statistics(
+        {
+            "Bias": limits.bias,
+            "Lower limit of agreement": limits.lower,
+            "Upper limit of agreement": limits.upper,
+            "Proportional bias (slope)": analysis.trend.slope,
+            "Lin's concordance": agreement.concordance(*analysis.pairs),
+            "Pearson's r": agreement.correlation(*analysis.pairs),
+            "RMSE": analysis.error("rmse"),
+            "SEE": Interval(agreement.standard_error_of_estimate(*analysis.pairs[:2])),
+        }
+    )
+
+
+def rivals(analysis: Analysis) -> pd.DataFrame:
+    ours = {"method": sentence(analysis.terms.method)} | {
+        name: analysis.accuracy[name] for name in ("people", "mae")
+    }
+    return pd.concat([pd.DataFrame([ours]), analysis.rivals.reset_index(names="method")], ignore_index=True)
+
+
+def coverage(analysis: Analysis) -> pd.DataFrame:
+    rows = analysis.scored.dropna(subset="covered")
+    return pd.DataFrame(
+        {
+            "group": sex,
+            "people": members["subject_id"].nunique(),
+            **share(members["covered"], members["subject_id"]).scaled(100).columns("coverage_pct"),
+            "mean_width": (members["high"] - members["low"]).mean(),
+        }
+        for sex, members in _sexes(rows)
+    )
+
+
+def repeats(result: Repeatability) -> pd.DataFrame:
+    return _statistics(
+        {"SD of repeats": result.within_sd, "Least significant change": result.least_significant_change}
+    )
+
+
+def detection(analysis: Analysis) -> pd.DataFrame:
+    boxed = analysis.rows.dropna(subset="iou")
+    return pd.DataFrame(
+        {
+            "split": split,
+            "photos": len(rows),
+            **mean(rows["iou"], rows["subject_id"]).interval().columns("iou"),
+            "ap50": average_precision(rows["iou"], rows["confidence"], 0.5),
+            "ap75": average_precision(rows["iou"], rows["confidence"], 0.75),
+            "mean_ap": mean_average_precision(rows["iou"], rows["confidence"]),
+        }
+        for split, rows in _splits(boxed)
+    )
+
+
+def statuses(analysis: Analysis) -> pd.DataFrame:
+    judged = analysis.judged
+    table = pd.DataFrame(
+        {
+            "status": REFUSALS.get(status, status),
+            "photos": len(rows),
+            "share_pct": 100 * len(rows) / len(judged),
+            "mae": (rows["estimate"] - rows["reference"]).abs().mean(),
+        }
+        for status, rows in judged.groupby("status", observed=True)
+    )
+    return table.sort_values("photos", ascending=False, ignore_index=True)

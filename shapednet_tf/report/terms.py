@@ -1,0 +1,55 @@
+"""The words a report uses, so that BMI is never called body fat, nor a twin a person."""
+
+from dataclasses import dataclass
+
+BODY_FAT = "body_fat_pct"
+UNITS = {"cm": "cm", "mm": "mm", "kg": "kg", "g": "g", "lb": "lb", "pct": "points"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    target: str = BODY_FAT
+    method: str = "the photo model"
+    reference: str = "the reference"
+    subjects: str = "people"
+    """`people`, `twins`, or `subjects` for a mix of the two."""
+    readings: str = "photos"
+    synthetic: bool = False
+
+    @property
+    def is_body_fat(self) -> bool:
+        return self.target == BODY_FAT
+
+    @property
+    def quantity(self) -> str:
+        if self.target == "bmi":
+            return "BMI"
+        stem, _, suffix = self.target.rpartition("_")
+        return (stem if stem and suffix in UNITS else self.target).replace("_", " ")
+
+    @property
+    def unit(self) -> str:
+        """The unit of an error. Empty if the column's name does not tell."""
+        return "kg/m²" if self.target == "bmi" else UNITS.get(self.target.rpartition("_")[2], "")
+
+    @property
+    def value_unit(self) -> str:
+        return "%" if self.unit == "points" else self.unit
+
+    @property
+    def subject(self) -> str:
+        return singular(self.subjects)
+
+
+def singular(noun: str) -> str:
+    return "person" if noun == "people" else noun.removesuffix("s")
+
+
+def counted(count: float, noun: str) -> str:
+    """`1 person`, `1,273 people`."""
+    return f"{count:,.0f} {singular(noun) if count == 1 else noun}"
+
+
+def sentence(words: str) -> str:
+    """Capitalise the first letter alone, which spares DXA and BMI."""
+    return words[:1].upper() + words[1:]

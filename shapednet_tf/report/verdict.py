@@ -1,0 +1,173 @@
+"""The plain words that open a report. Each claim rests on an interval, never on a mean alone."""
+
+import math
+from collections.abc import Iterator
+
+from shapednet_tf.report.analysis import OVERALL_MEAN, SEX_MEAN, Analysis
+from shapednet_tf.report.formatting import number, span, with_interval, with_unit
+from shapednet_tf.report.page import Finding
+from shapednet_tf.report.terms import counted, sentence
+from shapednet_tf.stats.agreement import correlation, varies
+from shapednet_tf.stats.equations import EQUATIONS
+from shapednet_tf.stats.means import Interval, share
+
+MAPE_BAR_PCT = 10
+FEW_PEOPLE = 30
+FEWEST_TO_JUDGE = 5
+# A constant near the median beats the mean by a hair, and in a large cohort significantly so.
+LEAST_GAIN = 0.1
+FLAT_SPREAD = 0.25
+CLEAR_CORRELATION = 0.3
+MANY_REFUSED = 0.1
+
+
+def findings(analysis: Analysis) -> list[Finding]:
+    if analysis.scored.empty:
+        return [Finding("There is nothing to judge: no row has both an estimate and a reference.", "bad")]
+    checks = [_error, _sample]
+    if analysis.accuracy["people"] >= FEWEST_TO_JUDGE:
+        checks += [_guessing, _flatness, _mape, _tape]
+    checks += [_intervals, _refusals]
+    return [finding for check in checks for finding in check(analysis)]
+
+
+def _error(analysis: Analysis) -> Iterator[Finding]:
+    terms, facts, limits = analysis.terms, analysis.facts, analysis.bland_altman
+    kind = "" if facts is None else "out-of-fold " if facts.cross_validated else f"{analysis.split} "
+    who = counted(analysis.accuracy["people"], terms.subjects).replace(" ", f" {kind}", 1)
+    error = with_interval(analysis.error("mae"), terms.unit)
+    text = f"On {who}, {terms.method} differs from {terms.reference} by {error} on average."
+    if not math.isnan(limits.sd):
+        reach = with_unit(span(limits.lower.value, limits.upper.value), terms.unit)
+        text += f" For 95% of {terms.subjects}, expect an error of {reach}."
+    yield Finding(text, topic="error")
+
+
+def _sample(analysis: Analysis) -> Iterator[Finding]:
+    people, subjects = analysis.accuracy["people"], analysis.terms.subjects
+    if analysis.split != "test":
+        text = (
+            f"There is no test set. The {analysis.split} set shaped the model, so these results flatter it."
+        )
+        yield Finding(text, "bad", "sample")
+    if people < FEW_PEOPLE:
+        limit = "for a verdict" if people < FEWEST_TO_JUDGE else "for firm results, so read the intervals"
+        yield Finding(
+            f"With {counted(people, subjects)}, the sample is too small {limit}.", "caution", "sample"
+        )
+
+
+def _gap(analysis: Analysis, rival: str) -> Interval:
+    return Interval(*analysis.rivals.loc[rival, ["difference", "difference_low", "difference_high"]])
+
+
+def _gains_on(analysis: Analysis, rival: str) -> bool:
+    return bool(_gap(analysis, rival).value < -LEAST_GAIN * analysis.rivals.loc[rival, "mae"])
+
+
+def _guessing(analysis: Analysis) -> Iterator[Finding]:
+    rival = SEX_MEAN if SEX_MEAN in analysis.rivals.index else OVERALL_MEAN
+    guess = f"guessing {rival.lower()} (MAE {number(analysis.rivals.loc[rival, 'mae'])})"
+    if _gains_on(analysis, rival):
+        if _gap(analysis, rival).high < 0:
+            yield Finding(f"It does better than {guess}.", "good", "guessing")
+        else:
+            yield Finding(f"It seems better than {guess}, but that could be chance.", "caution", "guessing")
+        return
+    reference, estimate, people = analysis.pairs
+    groups = analysis.scored["sex"].astype(str).fillna("")
+    centred = (values - values.groupby(groups).transform("mean") for values in (reference, estimate))
+    if correlation(next(centred), next(centred), people).low > CLEAR_CORRELATION:
+        lead = "The estimates follow the reference, but are shifted or scaled"
+    else:
+        lead = "The model learned nothing" if analysis.facts else "The method has learned nothing"
+        if rival == SEX_MEAN and _gains_on(analysis, OVERALL_MEAN):
+            lead += " beyond sex"
+    yield Finding(f"{lead}: it does little or no better than {guess}.", "bad", "guessing")
+
+
+def _flatness(analysis: Analysis) -> Iterator[Finding]:
+    reference, estimate, _ = analysis.pairs
+    if not varies(reference):
+        yield Finding("Every reference value is the same, so agreement cannot be judged.", "bad", "spread")
+    elif estimate.std() < FLAT_SPREAD * reference.std():
+        yield Finding(
+            f"The estimates hardly vary: their SD is {number(estimate.std())}, against "
+            f"{number(reference.std())} for the reference. Everyone gets nearly the same number.",
+            "bad",
+            "spread",
+        )
+
+
+def _mape(analysis: Analysis) -> Iterator[Finding]:
+    mape = analysis.error("mape")
+    if math.isnan(mape.value):
+        return
+    stated = f"MAPE is {with_interval(mape, '%')}"
+    if not analysis.terms.is_body_fat:
+        yield Finding(f"{stated}.", topic="mape")
+    elif mape.high < MAPE_BAR_PCT:
+        yield Finding(f"{stated}: under the paper's bar of 10%, with its whole interval.", "good", "mape")
+    elif mape.low >= MAPE_BAR_PCT:
+        yield Finding(f"{stated}: it misses the paper's bar of 10%.", "bad", "mape")
+    else:
+        text = f"{stated}. The interval spans the paper's bar of 10%, so success is not shown."
+        yield Finding(text, "caution", "mape")
+
+
+def _tape(analysis: Analysis) -> Iterator[Finding]:
+    if not analysis.terms.is_body_fat:
+        return
+    rivals = analysis.rivals
+    equations = rivals[rivals.index.isin(EQUATIONS) & (rivals["people"] >= FEWEST_TO_JUDGE)]
+    if equations.empty:
+        text = (
+            "It was not compared with the tape measure, which needs sex, height, and waist or weight and age."
+        )
+        yield Finding(text, topic="tape")
+        return
+    best = str(equations["difference"].idxmax())
+    gap = _gap(analysis, best)
+    has_girth = not set(equations.index) <= {"CUN-BAE", "Deurenberg"}
+    tape = "the tape measure" if has_girth else "height and weight"
+    detail = (
+        f"The best published equation here, {best}, has an MAE of {number(rivals.loc[best, 'mae'])}; on the "
+        f"same {counted(rivals.loc[best, 'people'], analysis.terms.subjects)}, the difference is "
+        f"{with_interval(gap, analysis.terms.unit)}."
+    )
+    method = sentence(analysis.terms.method)
+    if gap.high < 0:
+        yield Finding(f"{method} beats {tape}. {detail}", "good", "tape")
+    elif gap.low > 0:
+        yield Finding(f"{method} does worse than {tape}. {detail}", "bad", "tape")
+    else:
+        yield Finding(f"{method} is not shown to beat {tape}. {detail}", "caution", "tape")
+
+
+def _intervals(analysis: Analysis) -> Iterator[Finding]:
+    facts, scored, terms = analysis.facts, analysis.scored, analysis.terms
+    if facts is None:
+        return
+    level = f"{facts.interval_level:.0%}"
+    coverage = share(scored["covered"], scored["subject_id"])
+    if math.isnan(coverage.value):
+        text = f"Too few {terms.subjects} were held out to give an estimate its own {level} interval."
+        yield Finding(text, "caution", "interval")
+        return
+    width = with_unit(number((scored["high"] - scored["low"]).median() / 2), terms.unit)
+    text = (
+        f"Each estimate's {level} interval (± {width}) holds the reference in {coverage.value:.0%} of photos"
+    )
+    if coverage.high < facts.interval_level:
+        yield Finding(f"{text}, so it is too narrow for this cohort.", "bad", "interval")
+    elif facts.cross_validated:
+        yield Finding(f"{text}, which are the photos that set it.", topic="interval")
+    else:
+        yield Finding(f"{text}.", topic="interval")
+
+
+def _refusals(analysis: Analysis) -> Iterator[Finding]:
+    refused = (analysis.judged["status"] != "ok").mean()
+    if refused > MANY_REFUSED:
+        text = f"The model refuses {refused:.0%} of the photos. Its errors on the readable ones still count."
+        yield Finding(text, "caution", "refusals")

@@ -1,0 +1,1 @@
+"""Errors, agreement and comparisons. People, not photos, are the unit of every interval."""

@@ -1,0 +1,41 @@
+"""How far the estimate moves between photos of a person who has not changed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapednet_tf.stats.means import Interval, by_person, root_mean
+
+# 1.96 * sqrt(2): a change is the difference of two readings, each with its own noise.
+CHANGE_PER_SD = 2.77
+
+
+@dataclass(frozen=True)
+class Repeatability:
+    people: int
+    photos: int
+    within_sd: Interval
+
+    @property
+    def least_significant_change(self) -> Interval:
+        """The difference that two readings of an unchanged person stay under 95% of the time."""
+        return self.within_sd.scaled(CHANGE_PER_SD)
+
+
+def repeatability(
+    estimate: ArrayLike, people: ArrayLike, occasions: ArrayLike | None = None
+) -> Repeatability | None:
+    """The pooled SD of readings that share a person and an occasion. None if no reading was repeated.
+
+    `occasions` are numbers that tell one person's visits apart, so that a real change is not taken for noise.
+    """
+    occasions = np.zeros(np.shape(estimate)) if occasions is None else occasions
+    rows = by_person(people, estimate=estimate, occasion=occasions)
+    sets = rows.groupby(["person", "occasion"])["estimate"].agg(["var", "size"]).reset_index()
+    sets = sets[sets["size"] > 1]
+    if sets.empty:
+        return None
+    pooled = sets.loc[sets.index.repeat(sets["size"] - 1)]
+    within_sd = root_mean(pooled["var"], pooled["person"])
+    return Repeatability(sets["person"].nunique(), int(sets["size"].sum()), within_sd)

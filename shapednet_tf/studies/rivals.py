@@ -1,0 +1,80 @@
+"""The rivals of the paper's Table 4, rebuilt from their names: approximations, not the authors' methods."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from shapednet_tf.studies.mars import Mars
+from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, ScaledSvr, TreeSelector
+
+INNER_FOLDS = 4
+# A kernel method's time grows with the square of its rows, or faster.
+MOST_TUNING_ROWS = 600
+MOST_KERNEL_ROWS = 3000
+KERNEL_GRID: dict[str, list[float]] = {"model__cost": [1, 10, 100], "model__gamma": [0.002, 0.01, 0.05]}
+
+
+@dataclass(frozen=True)
+class Rival:
+    description: str
+    model: BaseEstimator
+    grid: dict[str, list[float]] = field(default_factory=dict)
+    selector: BaseEstimator | str = "passthrough"
+    most_rows: int | None = MOST_KERNEL_ROWS
+
+    def fit(self, x: np.ndarray, y: np.ndarray, people: np.ndarray, seed: int) -> Pipeline:
+        """Fill gaps, scale, select, tune and fit, all on these rows alone."""
+        steps = [
+            ("fill", SimpleImputer(strategy="median", keep_empty_features=True)),
+            ("scale", StandardScaler()),
+            ("select", self.selector),
+            ("model", self.model),
+        ]
+        pipeline = clone(Pipeline(steps))
+        order = np.random.default_rng(seed).permutation(len(y))
+        if self.grid:
+            rows = order[:MOST_TUNING_ROWS]
+            search = GridSearchCV(
+                pipeline,
+                self.grid,
+                scoring="neg_mean_absolute_error",
+                cv=GroupKFold(INNER_FOLDS),
+                refit=False,
+            )
+            pipeline.set_params(**search.fit(x[rows], y[rows], groups=people[rows]).best_params_)
+        rows = order[: self.most_rows]
+        return pipeline.fit(x[rows], y[rows])
+
+
+RIVALS = {
+    "Least squares": Rival("linear regression on every input", LinearRegression(), most_rows=None),
+    "L-SVM": Rival(
+        "support vector regression (SVR) with a linear kernel",
+        ScaledSvr("linear"),
+        {"model__cost": [0.01, 0.1, 1]},
+    ),
+    "LSSVR": Rival("least-squares SVR with a Gaussian kernel", LeastSquaresSvr(), KERNEL_GRID),
+    "DT-SVM": Rival(
+        "Gaussian SVR on the inputs that a regression tree ranks highest",
+        ScaledSvr(),
+        KERNEL_GRID | {"select__share": [0.3, 0.6]},
+        TreeSelector(),
+    ),
+    "IRE-SVM": Rival(
+        "Gaussian SVR that weighs each error by one over the true value",
+        ScaledSvr(relative=True),
+        KERNEL_GRID,
+    ),
+    "MR-MARS": Rival(
+        "additive regression splines on the inputs that backward elimination keeps",
+        Mars(),
+        selector=BackwardSelector(),
+        most_rows=None,
+    ),
+}
