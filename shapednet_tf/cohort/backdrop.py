@@ -25,8 +25,11 @@ HEAD_HEIGHT, MAX_HEAD_WIDTH, MAX_LEAN = 0.08, 0.2, 0.08
 FEET_HEIGHT = 0.07
 LEGS_HEIGHT, MAX_LEGS_OVERHANG = 0.35, 0.055
 MAX_STRAY_EDGES = 0.12
+MAX_OFF_CENTRE = 0.04
 # From, to, and the most that a body fills of a row there: shoulders, trunk with arms, shins, feet.
 MAX_FILLED = ((0, 0.18, 0.32), (0.18, 0.7, 0.58), (0.7, 0.93, 0.36), (0.93, 1, 0.26))
+# The width of the very top, as a share of the forehead's.
+MAX_CROWN = 0.8
 
 
 class Unsure(Exception):
@@ -63,13 +66,13 @@ def person_box(pixels: np.ndarray) -> np.ndarray:
 
 def _figure_in_photo(image: np.ndarray) -> Figure:
     outlines = edges(image)
-    figure = _lone_figure(foreground(image, outlines))
+    figure = _without_contact_shadow(_lone_figure(foreground(image, outlines)), image)
     left, top, right, bottom = figure.box
     if min(left, top, image.shape[1] - right) <= 2 or bottom == len(image):
         raise Unsure("the person, or something beside them, reaches the photo's edge")
     _require_plain_surroundings(figure, outlines)
     _require_nothing_attached(figure.mask)
-    return _without_contact_shadow(figure, image)
+    return figure
 
 
 def _lone_figure(mask: np.ndarray) -> Figure:
@@ -102,15 +105,18 @@ def _require_plain_surroundings(figure: Figure, outlines: np.ndarray) -> None:
 
 
 def _require_nothing_attached(mask: np.ndarray) -> None:
-    """A mat, picture or cupboard that overlaps the person makes them wider somewhere than a body is."""
+    """A mat, picture or cupboard that overlaps the person makes the figure too wide, lopsided or square."""
     height, width = mask.shape
     filled = mask.sum(axis=1) / height
     depths = np.arange(height) / height
-    too_wide = any(
-        filled[(depths >= top) & (depths < bottom)].max() > most for top, bottom, most in MAX_FILLED
-    )
+    too_wide = any(filled[(depths >= top) & (depths < end)].max() > most for top, end, most in MAX_FILLED)
     upper_body = np.flatnonzero(mask[depths < 1 - LEGS_HEIGHT].any(axis=0))
-    if too_wide or max(upper_body[0], width - 1 - upper_body[-1]) > MAX_LEGS_OVERHANG * height:
+    splayed = max(upper_body[0], width - 1 - upper_body[-1]) > MAX_LEGS_OVERHANG * height
+    # The middle of the figure's head and legs is its spine, whatever is attached in between.
+    spine = np.mean([np.nonzero(mask[part])[1].mean() for part in (depths < HEAD_HEIGHT, depths > 0.8)])
+    lopsided = abs(spine - width / 2) > MAX_OFF_CENTRE * height
+    square_head = filled[1] > MAX_CROWN * filled[depths < HEAD_HEIGHT / 2].max()
+    if too_wide or splayed or lopsided or square_head:
         raise Unsure("the person cannot be told apart from something behind or under them")
 
 
@@ -128,6 +134,11 @@ def _without_contact_shadow(figure: Figure, image: np.ndarray) -> Figure:
     left, _, right, bottom = figure.box
     rows = round(FEET_HEIGHT * len(figure.mask))
     feet = cv2.GaussianBlur(image[bottom - rows : bottom, left:right].astype(np.float32), (0, 0), 0.7)
-    sharpness = (np.abs(cv2.Laplacian(feet, -1)).max(axis=2) * figure.mask[-rows:]).max(axis=1)
-    soft_rows = np.argmax(sharpness[::-1] >= 0.5 * np.median(sharpness))
-    return Figure(figure.mask[: len(figure.mask) - soft_rows], figure.left, figure.top)
+    sharpness = np.abs(cv2.Laplacian(feet, -1)).max(axis=2) * figure.mask[-rows:]
+    x, y, width, height = cv2.boundingRect(
+        (sharpness >= np.median(sharpness.max(axis=1)) / 2).astype(np.uint8)
+    )
+    mask = figure.mask[: len(figure.mask) - rows + y + height].copy()
+    mask[-(y + height) :, :x] = mask[-(y + height) :, x + width :] = False
+    columns = np.flatnonzero(mask.any(axis=0))
+    return Figure(mask[:, columns[0] : columns[-1] + 1], left + columns[0], figure.top)

@@ -105,7 +105,7 @@ def _repeated_pictures(table: pd.DataFrame, has_ids: bool) -> Iterator[Problem]:
             continue
         how = "" if copied else ", saved again or resized"
         cause = f"{this['photo']} is the same picture as {first['photo']} in row {first['row']}{how}"
-        if not has_ids:
+        if not has_ids and this["row"] != first["row"]:
             yield error(this["row"], f"{cause}; without subject_id each row is a person, so delete one.")
         elif this["subject_id"] != first["subject_id"]:
             people = f"under two people ({this['subject_id']} and {first['subject_id']})"

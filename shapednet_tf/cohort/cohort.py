@@ -135,7 +135,7 @@ def _completed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     if not table.index.is_unique:
         table = table.reset_index(drop=True)
     defaults = {
-        "subject_id": table["photo"],
+        "subject_id": table.groupby("row")["photo"].transform("first"),
         "view": "front",
         "synthetic": False,
         **dict.fromkeys(BOX, np.nan),

@@ -13,7 +13,7 @@ import numpy as np
 
 THUMBNAIL_PX = 64
 BITS = 512
-MAX_DIFFERING_BITS = 36
+MAX_DIFFERING_BITS = 24
 # Saving again changes no spot of a thumbnail by this much, and another person or pose does.
 MAX_LEVEL_CHANGE = 20
 

@@ -9,7 +9,7 @@ MARGIN_PX = 7
 TILT_PX = 10  # How far the line between wall and floor may rise or fall across the picture.
 LINE_THICKNESS_PX, LINE_LENGTH_PX = 9, 16
 
-# Colours are compared as log2 of brightness, red over green and blue over green. A shadow moves only the first.
+# Colours are compared as log2 of brightness, red over green and blue over green. Shade moves only the first.
 TO_COLOURS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0, -1, 1]], np.float32)
 BELOW_BACKDROP = np.array([1.1, 0.16, 0.16], np.float32)
 ABOVE_BACKDROP = np.array([0.45, 0.16, 0.16], np.float32)
@@ -21,10 +21,7 @@ SQUARE = np.ones((3, 3), np.uint8)
 
 def silhouette(image: np.ndarray) -> np.ndarray | None:
     """The figure, if the picture is only black and white."""
-    pure = cv2.inRange(image, np.zeros(3), np.full(3, 24.0)) | cv2.inRange(
-        image, np.full(3, 232.0), np.full(3, 255.0)
-    )
-    if cv2.countNonZero(pure) < 0.97 * pure.size:
+    if ((image > 24) & (image < 232)).mean() > 0.03:
         return None
     white = (image[..., 1] > 127).astype(np.uint8)
     return 1 - white if white[:, [0, -1]].mean() > 0.5 else white

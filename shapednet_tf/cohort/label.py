@@ -35,6 +35,8 @@ def label_cohort(cohort: Cohort, out: str | Path, detector: Detector | None = No
     table = fill_boxes(cohort, detector).table
     folder = out.parent.resolve()
     photos = [Path(os.path.relpath(path, folder)).as_posix() for path in table["path"]]
-    write_table(table.assign(photo=photos)[list(dict.fromkeys([*cohort.given_columns, *BOX]))], out)
+    # Where one row became several, only an id keeps them one person.
+    ids = [] if table["row"].is_unique else ["subject_id"]
+    write_table(table.assign(photo=photos)[list(dict.fromkeys([*cohort.given_columns, *ids, *BOX]))], out)
     write_contact_sheet(table, pages)
     return [out, *pages]

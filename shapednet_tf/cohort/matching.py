@@ -19,18 +19,22 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
 def locate(photos: Iterable[str], folder: Path) -> list[str]:
-    """Resolved paths. As on the lab's own computer, a name's letter case and its suffix may be left to us."""
+    """Resolved paths. As on Windows, letter case does not matter and a photo's suffix may be out of sight."""
 
     @cache
-    def files_in(parent: Path) -> dict[str, list[Path]]:
+    def entries(parent: Path) -> dict[str, list[Path]]:
         by_name = defaultdict(list)
-        for path in filter(is_photo, parent.glob("*")):
+        for path in parent.glob("*") if os.path.isdir(parent) else ():  # noqa: PTH112
             by_name[_folded(path.name)].append(path)
-            by_name[_folded(path.stem)].append(path)
+            if is_photo(path):
+                by_name[_folded(path.stem)].append(path)
         return by_name
 
     def find(path: Path) -> Path:
-        alike = [] if os.path.exists(path) else files_in(path.parent).get(_folded(path.name), [])  # noqa: PTH110
+        # Unlike Path.exists, this takes a name that no file could have for a missing file.
+        if os.path.exists(path) or path == path.parent:  # noqa: PTH110
+            return path
+        alike = entries(find(path.parent)).get(_folded(path.name), [])
         return alike[0] if len(alike) == 1 else path
 
     return [os.path.realpath(find(folder / photo)) for photo in photos]

@@ -29,7 +29,6 @@ TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 SIDEWAYS = (5, 6, 7, 8)
-TOO_MANY_PIXELS = f"The photo has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy."
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit would refuse a 200-megapixel phone.
@@ -123,15 +122,33 @@ def _opened(source: Source) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(content), formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.format == "HEIF" and _ends_inside_a_box(content):
+                raise EOFError
             yield image
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise UnreadablePhoto(TOO_MANY_PIXELS) from None
+        raise UnreadablePhoto(
+            f"The photo has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy."
+        ) from None
     except UnidentifiedImageError:
         raise UnreadablePhoto(
             "The file is not a whole JPEG, PNG, WebP or HEIC photo; save it again in one of these formats."
         ) from None
     except (OSError, EOFError, SyntaxError, ValueError, RuntimeError, struct.error) as error:
         raise UnreadablePhoto("The file is cut short or damaged; copy it again from the camera.") from error
+
+
+def _ends_inside_a_box(content: bytes) -> bool:
+    """A HEIC is a chain of boxes that each state their length. Its decoder leaves missing tiles blank."""
+    position = 0
+    while position + 16 <= len(content):
+        length, kind, long_length = struct.unpack_from(">I4sQ", content, position)
+        length = long_length if length == 1 else length
+        if position + length > len(content):
+            return kind in (b"meta", b"mdat")  # Anything else is a maker's trailer, which is no box.
+        if length < 8:
+            break
+        position += length
+    return False
 
 
 def _reduce(image: Image.Image, min_side_px: int | None) -> int:

@@ -42,7 +42,7 @@ POUNDS_ABOVE_BMI = 48  # The median BMI of an ordinary group is over 50 if pound
 
 # Names that labs use for columns that would otherwise be passed over in silence.
 LOOK_ALIKES = {
-    "subject_id": "id subject participant participant_id patient patient_id person person_id paciente proband",
+    "subject_id": "id subject participant participant_id patient patient_id person person_id paciente",
     "sex": "gender sexo geschlecht",
     "age": "age_years idade alter",
     "height_cm": "height height_m height_in stature altura altura_cm estatura größe größe_cm",
@@ -168,6 +168,8 @@ def _disagreements(table: pd.DataFrame, name: str, keys: list[str], fix: str) ->
 
 
 def _unexplained_changes(cohort: Cohort) -> Iterator[Problem]:
+    if not cohort.has_ids:
+        return
     keys = [name for name in ("subject_id", "visit") if name in cohort.table]
     for row, clause in _differing(cohort.table, cohort.target, keys):
         yield warning(row, f"{clause}; if that is a later scan, give it its own value in a visit column.")

@@ -24,8 +24,8 @@ DELIMITERS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAVE_AGAIN = "save it from the spreadsheet as XLSX or as CSV UTF-8"
 
-# A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first.
-FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+# A spreadsheet runs such text as a formula unless an apostrophe comes first, so an apostrophe needs one too.
+NEEDS_GUARD = ("=", "+", "-", "@", "\t", "\r", "'")
 # What other programs write to keep the zeros of an id: ="007" or '007.
 GUARDED_TEXT = re.compile(r"""="([^"]*)"|'(\d+)""")
 
@@ -104,16 +104,18 @@ def _delimited(path: Path, content: bytes, expected_names: Collection[str]) -> t
     text = str(decoded)
     start = "\n".join(text.splitlines()[: 2 * HEADER_WITHIN_ROWS])
     delimiter = max(DELIMITERS, key=lambda mark: _likeness(_split(path, start, mark), expected_names))
-    return _split(path, text, delimiter), delimiter
+    return _split(path, text, delimiter, strict=True), delimiter
 
 
-def _split(path: Path, text: str, delimiter: str) -> list[list[Cell]]:
+def _split(path: Path, text: str, delimiter: str, strict: bool = False) -> list[list[Cell]]:
+    """`strict` refuses an unclosed quote, which would swallow the rows after it."""
     grid: list[list[Cell]] = []
+    lines = io.StringIO(text, newline="")
     try:
-        for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True):
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
             grid.append([_plain(cell) for cell in row])
     except csv.Error as error:
-        raise InputError(f"{path}: row {len(grid) + 1} cannot be read ({error}); check its quotes.") from None
+        raise InputError(f"{path}: row {len(grid) + 1}: {error}; check its quotes.") from None
     return grid
 
 
@@ -122,7 +124,7 @@ def _plain(text: str) -> str:
     text = text.strip().strip("\ufeff\u200b\u200e\u200f\u202a\u202c\x1a")
     if guarded := GUARDED_TEXT.fullmatch(text):
         return guarded[1] or guarded[2] or ""
-    return text[1:] if text.startswith("'") and FORMULA_START.match(text) else text
+    return text[1:] if text.startswith("'") and text[1:].startswith(NEEDS_GUARD) else text
 
 
 def _worksheets(path: Path, content: bytes) -> Iterator[list[list[Cell]]]:

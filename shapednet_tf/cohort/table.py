@@ -9,7 +9,7 @@ import pandas as pd
 from shapednet_tf.cohort import numerals
 from shapednet_tf.cohort.columns import KNOWN_COLUMNS, TEXT_COLUMNS, no_such_column, normalise_name
 from shapednet_tf.cohort.problems import Problem, error, raise_errors
-from shapednet_tf.cohort.sheets import FORMULA_START, Sheet, read_sheet
+from shapednet_tf.cohort.sheets import NEEDS_GUARD, Sheet, read_sheet
 from shapednet_tf.cohort.values import typed_column
 from shapednet_tf.errors import InputError
 
@@ -54,7 +54,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def _guarded(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and FORMULA_START.match(value) else value
+    return f"'{value}" if isinstance(value, str) and value.startswith(NEEDS_GUARD) else value
 
 
 def _positions(path: Path, sheet: Sheet, theirs: Mapping[str, str]) -> dict[str, int]:
