@@ -1,3 +1,47 @@
 """ShapedNet for TensorFlow: find the person in a photo and estimate their body fat."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shapednet_tf.cohort.check import check_cohort
+    from shapednet_tf.cohort.cohort import Cohort
+    from shapednet_tf.errors import InputError
+    from shapednet_tf.inference.predictor import Predictor
+    from shapednet_tf.network.model import build_model
+    from shapednet_tf.report.agreement import agreement
+    from shapednet_tf.run import Run
+    from shapednet_tf.training.job import train
+    from shapednet_tf.twins import write_twins
+
 __version__ = "0.1.0"
+__all__ = [
+    "Cohort",
+    "InputError",
+    "Predictor",
+    "Run",
+    "agreement",
+    "build_model",
+    "check_cohort",
+    "train",
+    "write_twins",
+]
+
+# Each name is imported when it is first used, so that nobody waits for TensorFlow without needing it.
+_HOMES = {
+    "Cohort": "cohort.cohort",
+    "InputError": "errors",
+    "Predictor": "inference.predictor",
+    "Run": "run",
+    "agreement": "report.agreement",
+    "build_model": "network.model",
+    "check_cohort": "cohort.check",
+    "train": "training.job",
+    "write_twins": "twins",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -6,13 +6,19 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from shapednet_tf import __version__
-from shapednet_tf.errors import InputError
+from shapednet_tf.errors import InputError, TrainingError
 
 COMMANDS = {
+    "demo": "training:demo",
     "twins": "twins:twins",
     "check": "cohort:check",
     "label": "cohort:label",
+    "fit": "training:fit",
+    "evaluate": "training:evaluate",
     "agreement": "evidence:agreement",
+    "predict": "prediction:predict",
+    "export": "prediction:export",
+    "app": "prediction:app",
 }
 STUDIES = {"baselines": "evidence:baselines"}
 
@@ -32,11 +38,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         result_action="return_none",
     )
     _register(app, COMMANDS)
-    app.command(_register(App(name="study", help="The paper's experiments, and those it left open."), STUDIES))
+    app.command(
+        _register(App(name="study", help="The paper's experiments, and those it left open."), STUDIES)
+    )
     try:
         app(arguments, exit_on_error=False)
     except CycloptsError:
         sys.exit(2)
-    except InputError as error:
+    except (InputError, OSError, TrainingError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)

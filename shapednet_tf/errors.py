@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """A wrong call or unusable input. The message names the file, the row, the cause and the fix."""
+
+
+class TrainingError(RuntimeError):
+    """Training cannot go on. What it had saved is kept."""

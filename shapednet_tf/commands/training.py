@@ -1,0 +1,163 @@
+"""`shapednet fit`, `evaluate` and `demo`."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions
+
+
+@Parameter(name="*", group="Training")
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    """The settings that have a flag. `--config` reaches all the others.
+
+    Parameters
+    ----------
+    preset
+        The default is paper with a GPU and 500 people or more, and resnet otherwise.
+    epochs
+        The default is the preset's.
+    batch_size
+        Pictures in one update, over all devices.
+    seed
+        Sets the split, the starting weights and the order of the pictures.
+    weights
+        yolov3.weights, darknet53.conv.74, a timm name on the hub, an earlier run, or none.
+    views
+        The views to learn from, as in front,back. The default is front.
+    folds
+        Cross-validate in this many folds, or 1 for one 80/10/10 split. The default is 5 below 500 people.
+    freeze_epochs
+        Keep the trunk as it is for this many epochs.
+    accumulate
+        Take each batch in this many pieces, for a small GPU.
+    tensorboard
+        Also write the history for TensorBoard.
+    config
+        A TOML file with any settings. Flags override it.
+    """
+
+    preset: Literal["paper", "resnet", "compact"] | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    seed: int | None = None
+    weights: str | None = None
+    views: str | None = None
+    folds: int | None = None
+    freeze_epochs: int | None = None
+    accumulate: int | None = None
+    tensorboard: bool | None = None
+    config: Path | None = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+NO_FLAGS = TrainingOptions()
+
+
+def fit(
+    cohort: Path,
+    /,
+    *,
+    out: Path,
+    resume: bool = False,
+    training: TrainingOptions = NO_FLAGS,
+    options: CohortOptions = DEFAULT_OPTIONS,
+) -> None:
+    """Check, split, train, evaluate, report and export.
+
+    Parameters
+    ----------
+    cohort
+        The table of photos and reference values: CSV, TSV or XLSX.
+    out
+        The folder for the run.
+    resume
+        Go on with the stopped run in that folder.
+    """
+    read = options.read(cohort)
+    from shapednet_tf.training.devices import find_devices
+    from shapednet_tf.training.job import train
+
+    run = train(read, out, resume=resume, **training.given)
+    if find_devices().is_chief:
+        print(run.evaluation)
+        print(f"SavedModel: {run.folder / 'saved_model' / '1'}")
+
+
+def evaluate(
+    run: Path,
+    cohort: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    group: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    margin: float | None = None,
+    examples: bool = False,
+    options: CohortOptions = DEFAULT_OPTIONS,
+) -> None:
+    """Write predictions, metrics and a report for the run's own cohort, or for another.
+
+    Parameters
+    ----------
+    run
+        A folder made by fit.
+    cohort
+        Another table, all of which counts as test. People whom the model learned from are left out.
+    out
+        The report's folder. The default is the run, or for another cohort a new folder in RUN/evaluations.
+    group
+        A further column to break the errors down by. May be repeated.
+    margin
+        The margin of the equivalence test, in the target's unit.
+    examples
+        Add exam cards. The report then holds photos.
+    """
+    from shapednet_tf.errors import InputError
+    from shapednet_tf.run import Run
+
+    opened = Run.open(run)
+    if options.target.lower() not in (DEFAULT_OPTIONS.target, opened.target):
+        raise InputError(
+            f'{run} estimates {opened.target}. Name its column with --column {opened.target}="THEIRS".'
+        )
+    other = replace(options, target=opened.target).read(cohort) if cohort else None
+    print(opened.evaluate(other, out, groups=group, margin=margin, examples=examples))
+
+
+def demo(*, out: Path = Path("demo"), count: int = 1273, epochs: int | None = None) -> None:
+    """Make twins, fit the compact preset on them, and predict from the SavedModel. Nothing is downloaded.
+
+    Parameters
+    ----------
+    out
+        The folder for the twins and the run. A demo that was stopped there goes on.
+    count
+        How many twins.
+    epochs
+        The default is the preset's.
+    """
+    from shapednet_tf import write_twins
+    from shapednet_tf.commands.prediction import predict
+
+    table = out / "cohort" / "cohort.csv"
+    if not table.exists():
+        write_twins(table.parent, count=count)
+    fit(
+        table,
+        out=out / "run",
+        resume=True,
+        training=TrainingOptions(preset="compact", epochs=epochs, folds=1),
+    )
+
+    from shapednet_tf.run import Run
+
+    rows = Run.open(out / "run").predictions
+    twin = rows[rows["split"] == "test"].iloc[0]
+    print(f"\nA test twin, whose reference is {twin['reference']:.1f}, through the SavedModel:")
+    predict(out / "run" / "saved_model" / "1", table.parent / twin["photo"], draw=out / "cards")

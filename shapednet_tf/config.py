@@ -1,0 +1,210 @@
+"""Every setting of a run, and the three presets. docs/training.md explains them for users."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
+from pydantic.dataclasses import dataclass
+
+from shapednet_tf.errors import InputError
+
+STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+View = Literal["front", "back", "left", "right"]
+
+YOLOV3_ANCHORS_PX = (
+    *((10, 13), (16, 30), (33, 23)),
+    *((30, 61), (62, 45), (59, 119)),
+    *((116, 90), (156, 198), (373, 326)),
+)
+PERSON_ANCHORS_PX = (
+    *((8, 24), (14, 28), (12, 40)),
+    *((24, 44), (16, 60), (32, 64)),
+    *((48, 96), (44, 160), (92, 160)),
+)
+
+
+@dataclass(frozen=True, config=STRICT)
+class Network:
+    """The architecture, and how a photo is shown to it. The defaults are the paper's."""
+
+    trunk: Literal["darknet", "resnet18"] = "darknet"
+    height_px: Side = 416
+    width_px: Side = 416
+    # A Darknet's stem has `stem_channels`; each stage halves the map and doubles the channels.
+    stem_channels: PositiveInt = 32
+    blocks: Annotated[tuple[NonNegativeInt, ...], Field(min_length=3, max_length=5)] = (1, 2, 8, 8, 4)
+    head_channels: Annotated[int, Field(ge=4, multiple_of=4)] = 512
+    head_pairs: NonNegativeInt = 2
+    anchors_px: Annotated[
+        tuple[tuple[PositiveFloat, PositiveFloat], ...], Field(min_length=9, max_length=9)
+    ] = YOLOV3_ANCHORS_PX
+    norm_momentum: Fraction = 0.9
+    # These two belong to the starting weights, which set them.
+    trunk_slope: Fraction = 0.1
+    imagenet_input: bool = False
+    fat_start: Literal["glorot", "mean"] = "glorot"
+    output_scale: PositiveFloat = 1.0
+    reads_region: bool = False
+    mirror_average: bool = False
+
+    @property
+    def oversampling(self) -> int:
+        """A second look at the person's region needs more detail than the first look has."""
+        return 2 if self.reads_region else 1
+
+    @property
+    def canvas_px(self) -> int:
+        return self.oversampling * max(self.height_px, self.width_px)
+
+
+@dataclass(frozen=True, config=STRICT)
+class Loss:
+    """The forms and weights of the terms of Eq. 5 and Eq. 6. The defaults are the paper's."""
+
+    xy_weight: NonNegativeFloat = 5.0
+    wh_weight: NonNegativeFloat = 5.0
+    no_object_weight: NonNegativeFloat = 0.5
+    fat_weight: NonNegativeFloat = 1.0
+    ignore_iou: Fraction = 0.7
+    probability: Literal["squared", "log"] = "squared"
+    fat: Literal["relative", "huber"] = "relative"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Augment:
+    """Random changes to training pictures. None of them changes a body's proportions."""
+
+    mirror: bool = True
+    tilt_deg: Annotated[float, Field(ge=0, le=10)] = 2.0
+    jitter: Annotated[float, Field(ge=0, le=0.2)] = 0.03
+    colour: Fraction = 0.3
+    blur_px: NonNegativeFloat = 0.8
+    # Reframed, empty, crowded, cropped and turned pictures, for each photo of the cohort.
+    made_up: Annotated[float, Field(ge=0, le=4)] = 0.25
+
+
+@dataclass(frozen=True, config=STRICT)
+class Settings:
+    preset: Literal["paper", "resnet", "compact"] = "paper"
+    weights: str | None = None
+    views: Annotated[tuple[View, ...], Field(min_length=1)] = ("front",)
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    folds: NonNegativeInt | None = None
+    epochs: PositiveInt = 1000
+    # Unless `epochs` is given, a small cohort gets more of them, to reach this many updates.
+    min_steps: NonNegativeInt = 0
+    batch_size: PositiveInt = 16
+    accumulate: PositiveInt = 1
+    learning_rate: PositiveFloat = 1e-4
+    weight_decay: NonNegativeFloat = 0.0
+    warmup_epochs: NonNegativeInt = 2
+    freeze_epochs: NonNegativeInt = 0
+    interval_level: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
+    precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
+    xla: Literal["auto"] | bool = "auto"
+    tensorboard: bool = False
+    network: Network = field(default_factory=Network)
+    loss: Loss = field(default_factory=Loss)
+    augment: Augment = field(default_factory=Augment)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with `changes`, given as nested tables or dotted names."""
+        values = asdict(self)
+        known = [name for name, _ in flatten(values)]
+        for name, value in flatten(changes):
+            if name not in known:
+                raise InputError(f"There is no setting '{name}'. {_nearest(name, known)}")
+            if name == "views" and isinstance(value, str):
+                value = list(dict.fromkeys(view.strip().lower() for view in value.split(",")))
+            table, _, key = name.rpartition(".")
+            (values[table] if table else values)[key] = value
+        try:
+            return TypeAdapter(Settings).validate_python(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = ".".join(str(part) for part in first["loc"] if str(part).isidentifier())
+            raise InputError(f"The setting '{name}' cannot be {first['input']!r}: {first['msg']}.") from None
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """The settings in a TOML file, by dotted name."""
+    try:
+        values = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as a TOML file in UTF-8: {error}") from None
+    return {name.lower().replace("-", "_"): value for name, value in flatten(values)}
+
+
+def _nearest(name: str, known: list[str]) -> str:
+    by_key = {full.rpartition(".")[2]: full for full in known}
+    close = difflib.get_close_matches(name.rpartition(".")[2], by_key, n=1, cutoff=0.5)
+    return f"Did you mean '{by_key[close[0]]}'?" if close else f"The settings are: {', '.join(known)}."
+
+
+_SMALL = Settings().changed(
+    {
+        "warmup_epochs": 1,
+        "network": {
+            "height_px": 192,
+            "width_px": 128,
+            "head_channels": 64,
+            "head_pairs": 0,
+            "anchors_px": PERSON_ANCHORS_PX,
+            "fat_start": "mean",
+            "reads_region": True,
+            "mirror_average": True,
+        },
+        "loss": {"wh_weight": 100, "fat_weight": 2, "probability": "log", "fat": "huber"},
+        "augment": {"made_up": 0.6},
+    }
+)
+PRESETS = {
+    "paper": Settings(),
+    "resnet": _SMALL.changed(
+        {
+            "preset": "resnet",
+            "epochs": 15,
+            "min_steps": 240,
+            "learning_rate": 1e-3,
+            "network": {"trunk": "resnet18", "trunk_slope": 0, "imagenet_input": True},
+        }
+    ),
+    "compact": _SMALL.changed(
+        {
+            "preset": "compact",
+            "epochs": 30,
+            "min_steps": 1000,
+            "learning_rate": 2e-3,
+            "network": {"stem_channels": 16, "blocks": (1, 2, 2, 1)},
+        }
+    ),
+}
+
+
+def preset_settings(name: str) -> Settings:
+    if not isinstance(name, str) or name not in PRESETS:
+        raise InputError(f"There is no preset '{name}'. Choose from {', '.join(PRESETS)}.")
+    return PRESETS[name]

@@ -1,0 +1,5 @@
+"""The one predictor, from a photo to a record, and its exports."""
+
+from shapednet_tf.runtime import import_keras_quietly
+
+import_keras_quietly()

@@ -1,0 +1,71 @@
+"""A photo of any size as the square that training and prediction both start from.
+
+The photo is squeezed to fill the square, and its aspect ratio travels with it. Every picture that the
+network sees is cut from the canvas with the true proportions restored.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from shapednet_tf.cohort.parallel import MAX_THREADS
+from shapednet_tf.cohort.photos import Source, UnreadablePhoto, read_photo
+from shapednet_tf.progress import track
+
+Item = TypeVar("Item")
+
+LETTERBOX_FILL = 0.5
+REGION_MARGIN = 1.12  # the region is this much taller than the person
+BATCH_PIXELS = 1_200_000  # a few canvases: more would only fall out of the processor's cache
+
+
+class Canvas(NamedTuple):
+    pixels: np.ndarray  # uint8 [side, side, 3]
+    aspect: float  # width over height, as decoded: a reduced JPEG is rounded up to whole pixels
+    size_px: tuple[int, int]  # width and height of the full upright photo
+
+
+def read_canvas(source: Source, side_px: int) -> Canvas:
+    photo = read_photo(source, min_side_px=side_px)
+    return canvas_of(photo.pixels, side_px)._replace(size_px=(photo.width_px, photo.height_px))
+
+
+def canvas_of(pixels: np.ndarray, side_px: int) -> Canvas:
+    image = Image.fromarray(pixels)
+    square = image.resize((side_px, side_px), Image.Resampling.BILINEAR)
+    return Canvas(np.asarray(square), image.width / image.height, image.size)
+
+
+def read_canvases(sources: Sequence[Source], side_px: int) -> Iterator[list[Canvas | UnreadablePhoto]]:
+    """Batches in the order given, each decoded while the one before is in use. A bad file stops nothing."""
+
+    def attempt(source: Source) -> Canvas | UnreadablePhoto:
+        try:
+            return read_canvas(source, side_px)
+        except UnreadablePhoto as fault:
+            return fault
+
+    batches = in_batches(sources, side_px)
+    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+        ahead = None
+        for batch in track(batches, "Reading photos", len(batches)):
+            ready, ahead = ahead, pool.map(attempt, batch)
+            if ready:
+                yield list(ready)
+        if ahead:
+            yield list(ahead)
+
+
+def in_batches(items: Sequence[Item], side_px: int) -> list[Sequence[Item]]:
+    size = max(1, BATCH_PIXELS // side_px**2)
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def stack(canvases: Sequence[Canvas]) -> dict[str, np.ndarray]:
+    """The inputs of the SavedModel's `canvas` signature."""
+    pixels, aspect, size_px = zip(*canvases, strict=True)
+    return {"canvas": np.stack(pixels), "aspect": np.array(aspect, "f4"), "size_px": np.array(size_px, "f4")}

@@ -1,0 +1,109 @@
+"""Encoded files to upright canvases inside the graph, as `cohort.photos` and `canvas` do in Python."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from shapednet_tf.cohort.photos import JPEG_RATIOS, MAX_BYTES, MAX_PIXELS
+from shapednet_tf.inference import headers
+
+# A JPEG is decoded at a fraction of its size. The others are decoded whole, in the server's memory.
+MAX_PIXELS_DECODED_WHOLE = 64_000_000
+
+NOT_A_PHOTO = "The file is not a JPEG, PNG or WebP photo; save it again in one of these formats."
+IS_HEIC = "A served model cannot read HEIC; convert the photo to JPEG, or use `shapednet predict`."
+TOO_LARGE = (
+    f"The photo is larger than {MAX_BYTES // 10**6} MB, {MAX_PIXELS // 10**6} megapixels as JPEG, or "
+    f"{MAX_PIXELS_DECODED_WHOLE // 10**6} megapixels as PNG or WebP; save a smaller copy."
+)
+DAMAGED = "The file is cut short or damaged; copy it again from the camera."
+
+
+class Decoded(NamedTuple):
+    canvas: tf.Tensor  # uint8 [batch, side, side, 3]; black where unreadable
+    aspect: tf.Tensor  # [batch]
+    size_px: tf.Tensor  # [batch, 2]: width and height of the full upright photo
+    fault: tf.Tensor  # [batch]: why the file is unreadable, or empty
+
+
+def squeeze(images: tf.Tensor, side_px: int) -> tf.Tensor:
+    """uint8 images [batch, height, width, 3] as canvases."""
+    squares = tf.image.resize(images, (side_px, side_px), antialias=True)
+    return tf.cast(squares + 0.5, tf.uint8)
+
+
+def decode(files: tf.Tensor, side_px: int) -> Decoded:
+    spec = headers.Header(tf.int32, tf.int64, tf.int64, tf.int32)
+    header = tf.map_fn(headers.read_header, files, fn_output_signature=spec)
+    fault = _faults(files, header)
+    longest = tf.maximum(header.width_px, header.height_px)
+    # 0 for PNG and WebP; then 1, 2, 3 and 4 for a JPEG at ratio 1, 2, 4 and 8.
+    halvings = tf.add_n([tf.cast(longest // ratio >= side_px, tf.int32) for ratio in JPEG_RATIOS])
+    decoder = tf.where(header.format == headers.JPEG, 1 + halvings, 0)
+    wanted = tf.where(fault == "")
+    items = tf.nest.map_structure(lambda x: tf.gather_nd(x, wanted), (files, decoder, header.orientation))
+    places, canvases, aspects = _survivors((wanted, *items), side_px)
+
+    count = tf.size(files, tf.int64)
+    aspect = tf.scatter_nd(places, aspects, [count])
+    size_px = tf.cast(tf.stack([header.width_px, header.height_px], axis=1), tf.float32)
+    return Decoded(
+        canvas=tf.scatter_nd(places, canvases, [count, side_px, side_px, 3]),
+        aspect=tf.where(aspect > 0, aspect, 1),
+        size_px=tf.where(header.orientation[:, None] >= 5, size_px[:, ::-1], size_px),
+        fault=tf.where((fault == "") & (aspect == 0), DAMAGED, fault),
+    )
+
+
+def _faults(files: tf.Tensor, header: headers.Header) -> tf.Tensor:
+    pixels = tf.cast(header.width_px, tf.float64) * tf.cast(header.height_px, tf.float64)
+    budget = tf.cast(
+        tf.where(header.format == headers.JPEG, MAX_PIXELS, MAX_PIXELS_DECODED_WHOLE), tf.float64
+    )
+    fault = tf.where(pixels == 0, DAMAGED, "")
+    fault = tf.where((pixels > budget) | (tf.strings.length(files) > MAX_BYTES), TOO_LARGE, fault)
+    fault = tf.where(header.format == headers.HEIC, IS_HEIC, fault)
+    return tf.where(header.format == headers.UNKNOWN, NOT_A_PHOTO, fault)
+
+
+def _survivors(items: tuple[tf.Tensor, ...], side_px: int) -> tuple[tf.Tensor, ...]:
+    """The place, canvas and aspect of each file that decodes.
+
+    A graph has no try/except. A dataset that ignores errors is the one thing that drops a failing item
+    and goes on with the others.
+    """
+
+    def one(
+        place: tf.Tensor, file: tf.Tensor, decoder: tf.Tensor, orientation: tf.Tensor
+    ) -> tuple[tf.Tensor, ...]:
+        return place, *_upright_canvas(_pixels(file, decoder), orientation, side_px)
+
+    decoded = tf.data.Dataset.from_tensor_slices(items).map(one).ignore_errors()
+    # A last blank item keeps the batch from being empty.
+    blank = (tf.zeros([1], tf.int64), tf.zeros((side_px, side_px, 3), tf.uint8), 0.0)
+    everything = decoded.concatenate(tf.data.Dataset.from_tensors(blank)).batch(
+        tf.size(items[0], tf.int64) + 1
+    )
+    return tuple(column[:-1] for column in everything.get_single_element())
+
+
+def _pixels(file: tf.Tensor, decoder: tf.Tensor) -> tf.Tensor:
+    def jpeg(ratio: int) -> tf.Tensor:
+        # Pillow's transform. TensorFlow's default is a coarser one.
+        return tf.io.decode_jpeg(file, channels=3, ratio=ratio, dct_method="INTEGER_ACCURATE")
+
+    branches = [
+        lambda: tf.io.decode_image(file, channels=3, expand_animations=False),
+        *(lambda ratio=ratio: jpeg(ratio) for ratio in (1, *sorted(JPEG_RATIOS))),
+    ]
+    return tf.ensure_shape(tf.switch_case(decoder, branches), (None, None, 3))
+
+
+def _upright_canvas(pixels: tf.Tensor, orientation: tf.Tensor, side_px: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Squeezing and turning commute, so only the small square is turned."""
+    square, sideways = squeeze(pixels[None], side_px)[0], orientation >= 5
+    square = tf.transpose(square, tf.where(sideways, [1, 0, 2], [0, 1, 2]))
+    flips = tf.gather([[False, False], [False, True], [True, True], [True, False]], (orientation - 1) % 4)
+    square = tf.reverse(square, tf.where(flips)[:, 0])
+    height, width = tf.unstack(tf.cast(tf.shape(pixels)[:2], tf.float32))
+    return tf.ensure_shape(square, (side_px, side_px, 3)), tf.where(sideways, height / width, width / height)

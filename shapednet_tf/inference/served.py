@@ -1,0 +1,89 @@
+"""A SavedModel in a `Session`, which is how TF Serving runs one."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from google.protobuf.message import DecodeError
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from shapednet_tf.errors import InputError
+
+# A SavedModel is a program. Ours only computes, so one that could call Python, touch files or open a
+# connection is not ours. The datasets named here are those that `decoding` uses.
+REACHES_OUT = re.compile(
+    r"Py(Func|thon)|File|Save|Restore|Checkpoint|Read(er|Var)|Writer?$|Write[A-Z]|Summary|Print|Debug|Abort|Rpc"
+    r"|Remote|Send|Recv|Collective|Immutable|Table|Vocab|Remap|Xla|TRT|Tfrt|Ifrt|Deserialize|Snapshot|Record"
+    r"|(?<!TensorSlice)(?<!Tensor)(?<!Map)(?<!IgnoreErrors)(?<!Concatenate)(?<!Batch)Dataset(?!ToSingleElement)"
+)
+
+
+class Served:
+    """`signature(**inputs)` for the SavedModel in a folder.
+
+    `through_loader` runs the start-up steps that Serving's loader runs. It is for models just made here,
+    since those steps are not inspected.
+    """
+
+    def __init__(self, folder: Path, *, through_loader: bool = False) -> None:
+        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        with self._session.graph.as_default():
+            if through_loader:
+                model = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
+            else:
+                model = _inspected(folder / "saved_model.pb")
+                tf.import_graph_def(model.graph_def, name="")
+        self._signatures = {
+            name: tuple(
+                {key: port.name for key, port in ports.items()} for ports in (its.inputs, its.outputs)
+            )
+            for name, its in model.signature_def.items()
+        }
+
+    def __call__(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
+        feeds, fetches = self._signatures[signature]
+        return self._session.run(fetches, {feeds[name]: values for name, values in inputs.items()})
+
+
+def _inspected(path: Path) -> Any:
+    try:
+        model = SavedModel.FromString(path.read_bytes()).meta_graphs[0]
+    except (OSError, DecodeError, IndexError):
+        raise InputError(f"{path} is missing, truncated or damaged. Export the model again.") from None
+    if forbidden := sorted(filter(REACHES_OUT.search, set(_operations(model)))):
+        raise InputError(
+            f"{path} was not opened: it holds {', '.join(forbidden)}, which could reach outside the model and "
+            "which no ShapedNet export has. Get the run folder, and export it yourself."
+        )
+    return model
+
+
+def _operations(model: Any) -> Iterator[str]:
+    """Every operation that a call of a signature could run."""
+    nodes = {node.name: node for node in model.graph_def.node}
+    functions = {function.signature.name: function for function in model.graph_def.library.function}
+    names = [port.name for signature in model.signature_def.values() for port in signature.outputs.values()]
+    waiting, entered = [], set()
+    while names:
+        if node := nodes.pop(names.pop().lstrip("^").split(":")[0], None):
+            waiting.append(node)
+            names += node.input
+    while waiting:
+        node = waiting.pop()
+        for name in (node.op, *_functions_in(node.attr)):
+            if name not in functions or hasattr(tf.raw_ops, name):
+                yield name
+            if name in functions and name not in entered:
+                entered.add(name)
+                waiting += functions[name].node_def
+
+
+def _functions_in(attributes: Any) -> Iterator[str]:
+    for value in attributes.values():
+        for function in (value.func, *value.list.func):
+            if function.name:
+                yield function.name
+                yield from _functions_in(function.attr)

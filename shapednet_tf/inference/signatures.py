@@ -1,0 +1,131 @@
+"""The predictor as a graph: from photos to whole records. docs/serving.md lists the signatures."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from shapednet_tf.inference import statuses
+from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.decoding import decode, squeeze
+from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.records import NULL
+
+Record = dict[str, tf.Tensor]
+
+
+@dataclass(frozen=True)
+class Signatures:
+    examiner: Examiner
+    calibration: Calibration
+    target: str
+    synthetic: bool
+    views: tuple[str, ...]
+
+    def traced(self) -> dict[str, Any]:
+        side = self.examiner.network.canvas_px
+
+        def trace(function: Callable[..., Record], **inputs: tuple[tuple[int | None, ...], tf.DType]) -> Any:
+            specs = [tf.TensorSpec((None, *shape), dtype, name) for name, (shape, dtype) in inputs.items()]
+            return tf.function(function, input_signature=specs, autograph=False)
+
+        texts, numbers = ((None,), tf.string), ((None,), tf.float32)
+        canvas = {
+            "canvas": ((side, side, 3), tf.uint8),
+            "aspect": ((), tf.float32),
+            "size_px": ((2,), tf.float32),
+        }
+        from_files = trace(self.from_files, photo_bytes=((), tf.string))
+        return {
+            "serving_default": from_files,
+            "pixels": trace(self.from_pixels, pixels=((None, None, 3), tf.uint8)),
+            "person": trace(lambda photo_bytes: self.person(photo_bytes, from_files), photo_bytes=texts),
+            "canvas": trace(self.from_canvas, **canvas),
+            "self_check": trace(self.self_check, level=((), tf.float32)),
+            "combine": trace(self.combine, status=texts, reason=texts, estimate=numbers),
+        }
+
+    def numbers(self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Record:
+        """A record without text, which LiteRT can give too: `status` is a place in `STATUSES`."""
+        readings = self.examiner.read(canvas, aspect)
+        status = statuses.judge(readings, self.calibration.distance(readings.features), self.calibration)
+        box = readings.box * tf.concat([size_px, size_px], axis=1)
+        return {
+            "status": status,
+            **self._answer(status == statuses.OK, readings.estimate, self.calibration.half_width),
+            "box": tf.where(status[:, None] == statuses.NO_PERSON, NULL, box),
+            "confidence": readings.confidence,
+        }
+
+    def from_canvas(self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Record:
+        # Some CPU kernels fail on an empty batch, so it is given one blank canvas whose answer is dropped.
+        count = tf.size(aspect)
+        spare = [[0, tf.cast(count == 0, tf.int32)]]
+        padded = (
+            tf.pad(x, spare + [[0, 0]] * (len(x.shape) - 1), constant_values=1)
+            for x in (canvas, aspect, size_px)
+        )
+        record = {name: values[:count] for name, values in self.numbers(*padded).items()}
+        status = record["status"]
+        return record | {
+            "status": tf.gather(statuses.STATUSES, status),
+            "reason": tf.gather(statuses.reasons(self.synthetic), status),
+            "label": tf.where(status == statuses.NO_PERSON, "", "person"),
+            "synthetic": tf.fill([count], self.synthetic),
+        }
+
+    def from_pixels(self, pixels: tf.Tensor) -> Record:
+        count, height, width = tf.unstack(tf.shape(pixels)[:3])
+        size_px = tf.tile(tf.cast([[width, height]], tf.float32), (count, 1))
+        canvas = squeeze(pixels, self.examiner.network.canvas_px)
+        return self.from_canvas(canvas, size_px[:, 0] / size_px[:, 1], size_px)
+
+    def from_files(self, photo_bytes: tf.Tensor) -> Record:
+        *inputs, fault = decode(photo_bytes, self.examiner.network.canvas_px)
+        record, readable = self.from_canvas(*inputs), fault == ""
+        instead = {"status": "unreadable", "reason": fault, "label": "", "synthetic": self.synthetic}
+        return {
+            name: tf.where(readable[:, None] if name == "box" else readable, values, instead.get(name, NULL))
+            for name, values in record.items()
+        }
+
+    def person(self, photo_bytes: tf.Tensor, from_files: Callable[[tf.Tensor], Record]) -> Record:
+        records = from_files(tf.reshape(photo_bytes, [-1]))
+        by_person = (tf.reshape(records[n], tf.shape(photo_bytes)) for n in ("status", "reason", self.target))
+        return self.combine(*by_person)
+
+    def combine(self, status: tf.Tensor, reason: tf.Tensor, estimate: tf.Tensor) -> Record:
+        """One answer from each person's records [batch, photos]: their mean, or the first refusal."""
+        first = tf.argmax(tf.cast(status != "ok", tf.int32), axis=1)
+        status, reason = (tf.gather(texts, first, batch_dims=1) for texts in (status, reason))
+        every_view = tf.shape(estimate)[1] >= len(self.views)
+        half_width = tf.where(every_view, self.calibration.combined_half_width, self.calibration.half_width)
+        return {
+            "status": status,
+            "reason": reason,
+            **self._answer(status == "ok", tf.reduce_mean(estimate, axis=1), half_width),
+            "synthetic": tf.fill(tf.shape(status), self.synthetic),
+        }
+
+    def self_check(self, level: tf.Tensor) -> Record:
+        """The raw estimate for a ramp of grey. An export is checked by it, as no photo of nobody gets a number."""
+        return {"raw": self.examiner.forward(self._ramps(level))["fat"][:, 0]}
+
+    def expected_self_check(self, level: tf.Tensor) -> Record:
+        """The same from the run's own Keras model."""
+        return {"raw": self.examiner.model(self._ramps(level))["fat"][:, 0]}
+
+    def _ramps(self, level: tf.Tensor) -> tf.Tensor:
+        network = self.examiner.network
+        down, across = tf.linspace(0.0, 1.0, network.height_px), tf.linspace(1.0, 0.0, network.width_px)
+        return level[:, None, None, None] * tf.stack([down[:, None] * across] * 3, axis=-1)
+
+    def _answer(self, ok: tf.Tensor, estimate: tf.Tensor, half_width: Any) -> Record:
+        bounded = tf.logical_and(ok, half_width < math.inf)
+        return {
+            self.target: tf.where(ok, estimate, NULL),
+            "low": tf.where(bounded, tf.maximum(estimate - half_width, 0), NULL),
+            "high": tf.where(bounded, estimate + half_width, NULL),
+        }

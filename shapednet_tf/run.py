@@ -1,0 +1,201 @@
+"""A run: a folder with a trained model and its evidence."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from shapednet_tf import run_files
+from shapednet_tf.cohort import learned
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.photos import Source
+from shapednet_tf.cohort.table import read_table
+from shapednet_tf.errors import InputError
+from shapednet_tf.inference import external
+from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.drawing import draw
+from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.litert import write_litert
+from shapednet_tf.inference.model_card import model_card
+from shapednet_tf.inference.predictor import Predictor
+from shapednet_tf.inference.publishing import publish
+from shapednet_tf.inference.records import Record
+from shapednet_tf.inference.saved_model import write_saved_model
+from shapednet_tf.inference.scoring import FOUND_BOX
+from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.inference.statuses import REASONS
+from shapednet_tf.network.keras_file import load_model
+from shapednet_tf.progress import say
+from shapednet_tf.report.facts import RunFacts
+from shapednet_tf.report.validation import Evaluation, write_report
+from shapednet_tf.run_files import RunConfig
+
+if TYPE_CHECKING:
+    import keras
+
+EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
+EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
+NOT_REPORTED = ["path", "row", "sha256", "fingerprint", "width_px", "height_px"]
+EXAMPLES = 6
+
+
+class Run:
+    def __init__(self, folder: Path, config: RunConfig) -> None:
+        self.folder, self.config = folder, config
+        self.settings, self.target = config.settings, config.target
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        return cls(Path(folder), RunConfig.load(Path(folder)))
+
+    @cached_property
+    def model(self) -> "keras.Model":
+        """The Keras model of the best epoch."""
+        return load_model(self.folder / run_files.MODEL, self.settings.network)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration.load(self._file(run_files.CALIBRATION))
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        examiner = Examiner(self.model, self.settings.network)
+        return Signatures(examiner, self.calibration, self.target, self.config.synthetic, self.settings.views)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.folder)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        return pd.read_csv(self._file(run_files.HISTORY))
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return read_table(self._file(run_files.PREDICTIONS)).reset_index(drop=True)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return json.loads(self._file(run_files.METRICS).read_text(encoding="utf-8"))
+
+    def predict(self, photos: Source | Iterable[Source]) -> list[Record]:
+        """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes."""
+        return self.predictor.predict(photos)
+
+    def predict_person(self, photos: Source | Iterable[Source]) -> Record:
+        """One record from several photos of one person, such as one from each view."""
+        return self.predictor.combine(self.predict(photos))
+
+    def evaluate(
+        self,
+        cohort: Cohort | str | Path | None = None,
+        out: str | Path | None = None,
+        *,
+        groups: Sequence[str] = (),
+        margin: float | None = None,
+        examples: bool = False,
+    ) -> Evaluation:
+        """Report on the run's own cohort, or on another, less the people whom the model learned from.
+
+        `groups` are further columns to break the errors down by, and `margin` is the equivalence test's.
+        `examples` puts exam cards, and so photos, into the report.
+        """
+        if out is not None and (cohort is not None or Path(out).resolve() != self.folder.resolve()):
+            run_files.require_free(Path(out), run_files.REPORT_FILES, "Choose another --out.")
+        if cohort is None:
+            predictions, facts, table = self.predictions, self._facts(), Path(self.config.cohort)
+        else:
+            cohort = cohort if isinstance(cohort, Cohort) else Cohort.read(cohort, target=self.target)
+            cohort = cohort if cohort.target == self.target else cohort.with_target(self.target)
+            taught = learned.read(self._file(run_files.LEARNED))
+            rows, known = external.new_people(cohort, self.settings.views, taught)
+            predictions, table = external.score(rows, self.signatures).drop(columns=NOT_REPORTED), cohort.path
+            facts = replace(self._facts(), external=True, left_out_people=known, notes=())
+        if out is None and (cohort is not None or examples):
+            # The run's own report stays free of photos and of other cohorts.
+            names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
+            out = next(folder for folder in names if not folder.exists())
+        cards = self._examples(predictions, table.parent) if examples else []
+        options: dict[str, Any] = {"groups": groups, "margin": margin, "examples": cards}
+        return write_report(predictions, out or self.folder, facts=facts, history=self.history, **options)
+
+    def export(
+        self, folder: str | Path | None = None, format: Literal["saved_model", "litert"] = "saved_model"
+    ) -> Path:
+        """Check the model and publish it as the next numbered version under `folder`."""
+        if format not in EXPORTERS:
+            raise InputError(f"There is no format '{format}'. Choose from {', '.join(EXPORTERS)}.")
+        card = model_card(self.config, self.predictions, self.metrics, self.calibration.half_width)
+        return publish(
+            Path(folder or EXPORT_FOLDERS[format]),
+            lambda scratch: EXPORTERS[format](self.signatures, scratch, self.settings.interval_level, card),
+        )
+
+    def finish(self, predictions: pd.DataFrame) -> None:
+        """Write the report and the first SavedModel of a model that has just been trained."""
+        if math.isinf(self.calibration.half_width):
+            say(
+                f"{self.calibration.people} held-out people are too few for an interval, so predictions have none."
+            )
+        say("Writing the report and the SavedModel.")
+        reported = predictions.drop(columns=NOT_REPORTED)
+        self.evaluation = write_report(reported, self.folder, facts=self._facts(), history=self.history)
+        self.export(self.folder / run_files.SAVED_MODEL)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """The report on the run's own cohort."""
+        return self.evaluate()
+
+    def __repr__(self) -> str:
+        twins = ", synthetic" if self.config.synthetic else ""
+        return f"Run({str(self.folder)!r}: {self.settings.preset}, {self.target}{twins})"
+
+    def _file(self, name: str) -> Path:
+        if not (self.folder / name).exists():
+            raise InputError(
+                f"{self.folder} has no {name}. Finish its training with `shapednet fit ... --resume`."
+            )
+        return self.folder / name
+
+    def _facts(self) -> RunFacts:
+        settings, network, history = self.settings, self.settings.network, self.history
+        # The path of the starting weights is left out: a report holds no path.
+        shown = {**asdict(settings), **asdict(network), "weights": None, "select_by": "loss"}
+        return RunFacts(
+            target=self.target,
+            synthetic=self.config.synthetic,
+            settings=shown | {"input_height_px": network.height_px, "input_width_px": network.width_px},
+            start=self.config.start,
+            parameters=self.model.count_params(),
+            folds=settings.folds or 0,
+            best_epoch=int(history["epoch"][history["val_loss"].idxmin()]) if "val_loss" in history else None,
+            half_width=self.calibration.half_width if math.isfinite(self.calibration.half_width) else None,
+            calibration_people=self.calibration.people,
+            versions=self.config.versions,
+            notes=self.config.notes,
+        )
+
+    def _examples(self, predictions: pd.DataFrame, photos_at: Path) -> list[Image.Image]:
+        """Test photos spread evenly from the lowest reference to the highest, whatever their errors."""
+        tested = (
+            predictions[predictions["split"] == "test"].dropna(subset="estimate").sort_values("reference")
+        )
+        cards = []
+        for _, row in tested.iloc[
+            np.unique(np.linspace(0, len(tested) - 1, EXAMPLES).astype(int))
+        ].iterrows():
+            if not (path := photos_at / row["photo"]).exists():
+                raise InputError(f"{path} is no longer there. To draw examples, name the cohort's table too.")
+            record = dict(row) | {self.target: row["estimate"], "box": row[FOUND_BOX].tolist()}
+            record |= {"reason": REASONS[row["status"]], "synthetic": self.config.synthetic}
+            cards.append(draw(path, record, self.target, self.settings.interval_level, row["reference"]))
+        return cards

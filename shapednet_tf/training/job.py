@@ -1,0 +1,134 @@
+"""`train`: from a cohort to a run."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from shapednet_tf import run_files
+from shapednet_tf.cohort import learned
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.table import write_table
+from shapednet_tf.config import flatten, read_config
+from shapednet_tf.errors import InputError, TrainingError
+from shapednet_tf.files import replacing
+from shapednet_tf.progress import say
+from shapednet_tf.run import Run
+from shapednet_tf.training import resume as resuming
+from shapednet_tf.training.cache import CanvasCache
+from shapednet_tf.training.devices import Devices, find_devices, precision_of, uses_xla
+from shapednet_tf.training.fitting import Fitting
+from shapednet_tf.training.plan import Plan, choose_settings, make_plan
+
+
+def train(
+    cohort: Cohort | str | Path,
+    out: str | Path,
+    preset: str | None = None,
+    *,
+    target: str | None = None,
+    config: str | Path | None = None,
+    resume: bool = False,
+    **settings: Any,
+) -> Run:
+    """Check, split, train, evaluate, report and export, into the folder `out`.
+
+    `settings` are those of `config.Settings`, such as `epochs=50` or `network={"height_px": 256}`. They
+    override the TOML file `config`, which overrides the preset. With `resume`, a stopped run goes on.
+    """
+    folder, devices = Path(out), find_devices()
+    changes = (read_config(config) if config else {}) | _given({"preset": preset, **settings})
+    resumes = resume and (folder / run_files.CONFIG).exists()
+    if resumes:
+        target = target or (cohort.target if isinstance(cohort, Cohort) else Run.open(folder).target)
+    if not isinstance(cohort, Cohort):
+        cohort = Cohort.read(cohort, target=target or "body_fat_pct")
+    elif target and target != cohort.target:
+        cohort = cohort.with_target(target)
+    if resumes:
+        chosen = resuming.resumed_settings(folder, cohort.target, changes)
+        say(f"Preset {chosen.preset}: as in the run that is resumed.")
+    else:
+        _require_new(folder)
+        chosen = choose_settings(cohort, changes)
+    plan = make_plan(cohort, chosen, devices)
+    if resumes:
+        resuming.require_same_inputs(folder, plan)
+        if (folder / run_files.SAVED_MODEL / "1").exists():
+            say(f"{folder} is already finished.")
+            return Run.open(folder)
+    else:
+        plan.start.model(plan.config.settings.network, 0)  # Weights that do not fit leave no run behind.
+    devices.agree(len(plan.rows), "the number of photos")
+
+    with _writing(folder, devices):
+        if devices.is_chief and not resumes:
+            _begin(folder, plan)
+        _announce(plan, devices)
+        with CanvasCache(plan.rows["path"].tolist(), plan.config.settings.network.canvas_px) as cache:
+            predictions = Fitting(plan, folder, devices, cache).run()
+        run = Run(folder, plan.config)
+        if predictions is not None:
+            run.finish(predictions)
+    return run
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flatten(settings) if value is not None}
+    return {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
+
+
+def _require_new(folder: Path) -> None:
+    # What comes before config.json is left by a start that was killed, and is no run yet.
+    begun = (folder / resuming.MANIFEST).exists() and not (folder / run_files.CONFIG).exists()
+    names = tuple(n for n in run_files.RUN_FILES if not (begun and n in run_files.FIRST_FILES))
+    run_files.require_free(folder, names, "Choose another --out, or add --resume to go on with it.")
+
+
+@contextmanager
+def _writing(folder: Path, devices: Devices) -> Iterator[None]:
+    """Hold the run against other processes. The system lets go of the lock however this one ends."""
+    lock = FileLock(folder / ".lock", blocking=False)
+    try:
+        if devices.is_chief:
+            lock.acquire()
+        yield
+    except Timeout:
+        raise InputError(f"Another process is training in {folder}. Wait for it, or stop it first.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise TrainingError(
+            f"The disk is full ({folder}, or the temporary folder). What was saved is whole: make room, "
+            "then run the same command with --resume."
+        ) from error
+    finally:
+        lock.release()
+
+
+def _begin(folder: Path, plan: Plan) -> None:
+    _require_new(folder)  # Another process may have come and gone while the cohort was checked.
+    resuming.remember_cohort(folder, plan)
+    with replacing(folder / run_files.SPLIT) as file:
+        write_table(plan.rows.filter(["photo", "subject_id", "view", "split", "fold"]), file)
+    with replacing(folder / run_files.LEARNED) as file:
+        learned.write(plan.learned, file)
+    plan.config.save(folder)
+
+
+def _announce(plan: Plan, devices: Devices) -> None:
+    settings, people = plan.config.settings, plan.rows.groupby("split")["subject_id"].nunique()
+    who = "twins" if plan.config.synthetic else "people"
+    if settings.folds:
+        say(f"{people.sum():,} {who}: {settings.folds}-fold cross-validation, then one model on all of them.")
+    else:
+        say(
+            f"{people.sum():,} {who}: {people['train']:,} train, {people['validation']:,} validate, {people['test']:,} test."
+        )
+    how = f"{devices.count} device(s), {precision_of(settings)}{', XLA' if uses_xla(settings) else ''}"
+    say(f"Training for {settings.epochs:,} epochs from {plan.config.start} ({how}).")
+    for note in plan.config.notes:
+        say(note)

@@ -1,0 +1,147 @@
+"""Where the weights start: what `--weights` can name."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import keras
+import pandas as pd
+
+from shapednet_tf import run_files
+from shapednet_tf.cohort import learned
+from shapednet_tf.config import Network, Settings
+from shapednet_tf.errors import InputError
+from shapednet_tf.network.darknet_file import load_darknet, read_layout
+from shapednet_tf.network.keras_file import load_model
+from shapednet_tf.network.model import build_model
+from shapednet_tf.network.timm_file import TRAINED_WITH, load_timm
+from shapednet_tf.progress import say
+from shapednet_tf.run_files import RunConfig
+
+HUB_TRUNKS = {"paper": "timm/darknet53.c2ns_in1k", "resnet": "timm/resnet18.a1_in1k"}
+CHOICES = (
+    "--weights takes Darknet's yolov3.weights or darknet53.conv.74, a name on the Hugging Face hub "
+    f"({' or '.join(HUB_TRUNKS.values())}), a model.safetensors copied from there, an earlier run, or none "
+    "for random weights. --preset compact needs no download."
+)
+SHAPE = ("trunk", "height_px", "width_px", "stem_channels", "blocks", "head_channels", "head_pairs")
+
+
+@dataclass(frozen=True)
+class Start:
+    words: str = "random weights"
+    load: Callable[[keras.Model], None] = lambda model: None
+    file: Path | None = None
+    network: dict[str, Any] = field(default_factory=dict)  # settings that travel with the weights
+    learned: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=learned.COLUMNS))
+    has_fat_output: bool = False
+    finds_people: bool = False  # YOLOv3's own heads, which can box a cohort
+
+    @property
+    def sha256(self) -> str:
+        if self.file is None:
+            return ""
+        with self.file.open("rb") as weights:
+            return hashlib.file_digest(weights, "sha256").hexdigest()
+
+    def model(self, network: Network, mean: float) -> keras.Model:
+        model = build_model(network)
+        self.load(model)
+        if network.fat_start == "mean" and not self.has_fat_output:
+            model.get_layer("fat").bias.assign([mean / network.output_scale])
+        return model
+
+
+def preset_of(weights: str | None) -> str | None:
+    """The preset that these weights were made for, where their name tells."""
+    if weights is None or weights.lower() == "none":
+        return None
+    if folder := _run_folder(weights):
+        return RunConfig.load(folder).settings.preset
+    if Path(weights).is_file() and Path(weights).suffix != ".safetensors":
+        return "paper"
+    return next((preset for preset, name in HUB_TRUNKS.items() if name == weights), None)
+
+
+def find_start(settings: Settings, target: str) -> Start:
+    weights = settings.weights or HUB_TRUNKS.get(settings.preset, "none")
+    if settings.weights is None and settings.preset == "paper":
+        say(f"Starting from the hub's {weights}. The paper's own start is --weights yolov3.weights.")
+    if weights.lower() == "none":
+        return Start()
+    if folder := _run_folder(weights):
+        return _from_run(folder, settings.network, target)
+    path = Path(weights)
+    if path.is_file():
+        is_timm = path.suffix == ".safetensors"
+        return (
+            _from_timm(path, "an ImageNet trunk", settings.network)
+            if is_timm
+            else _from_darknet(path, settings)
+        )
+    if not re.fullmatch(r"timm/[\w.-]+", weights):
+        raise InputError(f"{weights} does not exist. {CHOICES}")
+    return _from_timm(_download(weights), f"the ImageNet trunk {weights}", settings.network)
+
+
+def _run_folder(weights: str) -> Path | None:
+    path = Path(weights)
+    return path if path.is_dir() else path.parent if path.name == run_files.MODEL and path.exists() else None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, utils
+
+    utils.logging.set_verbosity_error()
+    try:
+        return Path(hf_hub_download(name, "model.safetensors"))
+    except Exception as error:  # The hub's client raises a different type for each way of being offline.
+        raise InputError(f"{name} could not be downloaded ({type(error).__name__}). {CHOICES}") from error
+
+
+def _from_timm(path: Path, words: str, network: Network) -> Start:
+    return Start(words, lambda model: load_timm(model, network, path), path, TRAINED_WITH[network.trunk])
+
+
+def _from_darknet(path: Path, settings: Settings) -> Start:
+    _, parts, _ = read_layout(path)
+    _require_shape(path, settings.network, Network(), [name for name in SHAPE if not name.endswith("_px")])
+    words = "YOLOv3's weights" if "heads" in parts else "Darknet-53's weights"
+    trained_with = {"trunk_slope": 0.1, "imagenet_input": False}
+    return Start(
+        words, lambda model: load_darknet(model, path), path, trained_with, finds_people="heads" in parts
+    )
+
+
+def _from_run(folder: Path, network: Network, target: str) -> Start:
+    config = RunConfig.load(folder)
+    earlier, same_target = config.settings.network, config.target == target
+    _require_shape(folder, network, earlier, SHAPE)
+    source = load_model(folder / run_files.MODEL, earlier)
+    parts = ("trunk", "heads", "fat") if same_target else ("trunk", "heads")
+    kept = ("trunk_slope", "imagenet_input", "anchors_px", *(["output_scale"] if same_target else []))
+
+    def load(model: keras.Model) -> None:
+        for part in parts:
+            model.get_layer(part).set_weights(source.get_layer(part).get_weights())
+
+    return Start(
+        "an earlier model fitted on twins" if config.synthetic else "an earlier model",
+        load,
+        folder / run_files.MODEL,
+        {name: asdict(earlier)[name] for name in kept},
+        learned.read(folder / run_files.LEARNED),
+        has_fat_output=same_target,
+    )
+
+
+def _require_shape(path: Path, ours: Network, theirs: Network, names: Any) -> None:
+    for name in names:
+        if getattr(ours, name) != getattr(theirs, name):
+            raise InputError(
+                f"{path} does not fit this network: its {name} is {getattr(theirs, name)}, not "
+                f"{getattr(ours, name)}. Use the preset and the network settings that it was made with."
+            )
