@@ -14,3 +14,20 @@ def data():
     if not os.environ.get("SHAPEDNET_DATA"):
         pytest.skip("SHAPEDNET_DATA is not set, so the public data sets are not at hand")
     return Path(os.environ["SHAPEDNET_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def twins_table(tmp_path_factory):
+    from shapednet_tf import write_twins
+
+    return write_twins(tmp_path_factory.mktemp("twins"), count=120, seed=1)
+
+
+@pytest.fixture(scope="session")
+def trained_run(twins_table, tmp_path_factory):
+    """A model that answers most photos of `twins_table`. SHAPEDNET_TEST_RUN names one to use instead."""
+    from shapednet_tf import Run, train
+
+    if os.environ.get("SHAPEDNET_TEST_RUN"):
+        return Run.open(os.environ["SHAPEDNET_TEST_RUN"])
+    return train(twins_table, tmp_path_factory.mktemp("runs") / "run", "compact", folds=1, epochs=30)
