@@ -14,6 +14,7 @@ from shapednet_tf.report.formatting import number
 from shapednet_tf.report.terms import sentence
 
 SEX_STYLES = {"female": (ORANGE, "o"), "male": (BLUE, "^")}
+CURVE_SIZE_IN = (4.4, 3.2)
 LOSS_TERMS = ("xy", "wh", "object", "no_object", "class", "fat")
 # Beyond this many points, a vector scatter makes a page slow to open.
 MOST_VECTOR_POINTS = 2000
@@ -44,10 +45,8 @@ def _scatter(axes: Axes, x: pd.Series, y: pd.Series, sexes: pd.Series) -> None:
         _legend(axes)
 
 
-def _legend(axes: Axes, columns: int = 3) -> None:
-    axes.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9, borderpad=0
-    )
+def _legend(axes: Axes) -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9, borderpad=0)
 
 
 def estimate_against_reference(analysis: Analysis) -> Figure:
@@ -101,7 +100,7 @@ def forest(labels: pd.Series, table: pd.DataFrame, column: str, title: str) -> F
 
 
 def learning_curve(history: pd.DataFrame, column: str, title: str, best_epoch: int | None) -> Figure:
-    figure, axes = new_figure(height_in=2.9)
+    figure, axes = new_figure(*CURVE_SIZE_IN)
     for name, label, colour in ((column, "train", BLUE), (f"val_{column}", "validation", ORANGE)):
         _curve(axes, history, name, label, colour)
     if best_epoch is not None:
@@ -111,7 +110,7 @@ def learning_curve(history: pd.DataFrame, column: str, title: str, best_epoch: i
 
 
 def loss_terms(history: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height_in=3.3)
+    figure, axes = new_figure(*CURVE_SIZE_IN)
     for term, colour in zip(LOSS_TERMS, (BLUE, GREEN, PINK, MUTED, INK, ORANGE), strict=True):
         _curve(axes, history, f"loss_{term}", term.replace("_", " "), colour)
     _finish_curves(axes, "Training loss, by term", logarithmic=True)

@@ -11,6 +11,7 @@ from shapednet_tf.stats.means import Interval
 
 MISSING = "\N{EN DASH}"
 HEADINGS = {"p": "p", "mape": "MAPE (%)", "iou": "IoU", "ap50": "AP50", "ap75": "AP75"}
+UNITS = {"pct": "(%)", "cm": "(cm)", "kg": "(kg)"}
 ACRONYMS = {"mae", "mape", "msd", "rmse", "sd", "bmi", "ap", "ccc"}
 
 
@@ -69,7 +70,7 @@ def heading(name: str) -> str:
     if name in HEADINGS:
         return HEADINGS[name]
     words = [word.upper() if word in ACRONYMS else word for word in name.split("_")]
-    return sentence(" ".join("(%)" if word == "pct" else word for word in words))
+    return sentence(" ".join(UNITS.get(word, word) for word in words))
 
 
 def columns(table: pd.DataFrame) -> list[Column]:

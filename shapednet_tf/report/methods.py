@@ -20,7 +20,8 @@ def methods_text(analysis: Analysis) -> str:
 def _cohort(analysis: Analysis) -> Iterator[str]:
     rows, terms, facts = analysis.rows, analysis.terms, analysis.facts
     if facts and facts.cross_validated:
-        rows = analysis.judged
+        # The deployed model's rows repeat the tested ones, and add those who only ever train.
+        rows = max(rows[rows["split"] == "train"], analysis.judged, key=len)
     people = rows.groupby("split")["subject_id"].nunique()
     noun = "subjects" if rows["synthetic"].nunique() > 1 else terms.subjects
     yield (
@@ -108,7 +109,8 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
     if analysis.accuracy["n"] > analysis.accuracy["people"]:
         yield (
             f"{sentence(terms.readings)} of one {terms.subject} are not independent, so standard errors of "
-            f"means came from a jackknife over {terms.subjects}, and all intervals count {terms.subjects}."
+            f"means came from a jackknife over {terms.subjects}, with degrees of freedom from Kish's "
+            f"effective sample size. All other intervals count {terms.subjects} too."
         )
     yield (
         "Agreement was assessed by Bland-Altman limits (bias ± 1.96 SD), the regression of differences on "

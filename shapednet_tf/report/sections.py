@@ -169,9 +169,9 @@ def _repeatability(analysis: Analysis) -> Iterator[Section]:
     change = with_unit(number(result.least_significant_change.value), terms.unit)
     yield Section(
         "Repeatability",
-        f"From {counted(result.photos, terms.readings)} of {counted(result.people, terms.subjects)}, repeated "
-        f"at the same visit. Two estimates of one {terms.subject} must differ by more than {change} before "
-        "the change is likely to be more than noise. Intervals are 95%.",
+        f"From {counted(result.photos, terms.readings)} of {counted(result.people, terms.subjects)}, "
+        f"repeated at one visit. Two estimates of one {terms.subject} must differ by more than {change} "
+        "before the change is likely to be more than noise. Intervals are 95%.",
         tables.repeats(result),
     )
 
@@ -180,9 +180,8 @@ def _detection(analysis: Analysis) -> Iterator[Section]:
     if analysis.rows["iou"].notna().any():
         yield Section(
             "Detection",
-            "IoU is the overlap of the found box with the true one, with its 95% interval. Average precision "
-            "(AP) scores each photo's best box at an IoU of 0.50, at 0.75, and on average over 0.50 to "
-            "0.95.",
+            "IoU is the found box's overlap with the true one, with its 95% interval. Average precision (AP) "
+            "scores each photo's best box at an IoU of 0.50, at 0.75, and on average from 0.50 to 0.95.",
             tables.detection(analysis),
         )
     yield Section(

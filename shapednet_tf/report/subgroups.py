@@ -1,6 +1,7 @@
 """Errors by sex, BMI class, age and any column the user names."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -58,8 +59,10 @@ def _categories(values: pd.Series) -> pd.Series:
         return values.astype("string").astype("category")
     if values.nunique() <= MOST_NUMERIC_LEVELS:
         return values.astype("category")
-    quarters = pd.qcut(values, 4, duplicates="drop")
-    return quarters.cat.rename_categories(lambda quarter: f"over {quarter.left:g}, to {quarter.right:g}")
+    edges = sorted({float(f"{quartile:.4g}") for quartile in values.quantile([0.25, 0.5, 0.75])})
+    between = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]
+    labels = [f"up to {edges[0]:g}", *between, f"over {edges[-1]:g}"]
+    return pd.cut(values, [-np.inf, *edges, np.inf], labels=labels)
 
 
 def subgroup_table(rows: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:

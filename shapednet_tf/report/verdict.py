@@ -17,7 +17,7 @@ FEWEST_TO_JUDGE = 5
 # A constant near the median beats the mean by a hair, and in a large cohort significantly so.
 LEAST_GAIN = 0.1
 FLAT_SPREAD = 0.25
-CLEAR_CORRELATION = 0.3
+CLEAR_CORRELATION = 0.2
 MANY_REFUSED = 0.1
 
 
@@ -76,9 +76,11 @@ def _guessing(analysis: Analysis) -> Iterator[Finding]:
         return
     reference, estimate, people = analysis.pairs
     groups = analysis.scored["sex"].astype(str).fillna("")
-    centred = (values - values.groupby(groups).transform("mean") for values in (reference, estimate))
-    if correlation(next(centred), next(centred), people).low > CLEAR_CORRELATION:
-        lead = "The estimates follow the reference, but are shifted or scaled"
+    reference, estimate = (
+        values - values.groupby(groups).transform("mean") for values in (reference, estimate)
+    )
+    if correlation(reference, estimate, people).low > CLEAR_CORRELATION:
+        lead = "The method follows the reference, but with too much noise or bias"
     else:
         lead = "The model learned nothing" if analysis.facts else "The method has learned nothing"
         if rival == SEX_MEAN and _gains_on(analysis, OVERALL_MEAN):

@@ -23,4 +23,7 @@ def accuracy(reference: ArrayLike, estimate: ArrayLike, people: ArrayLike | None
     for name, values in errors.items():
         result |= mean(values, rows["person"]).interval().columns(name)
         result[f"{name}_sd"] = float(values.std())
+    # In a group of two or three, a t interval reaches below zero, where no absolute error lies.
+    for name in ("mape_low", "mae_low"):
+        result[name] = float(np.maximum(result[name], 0))
     return result | root_mean(error**2, rows["person"]).columns("rmse")

@@ -1,7 +1,7 @@
 """Means with intervals that count people, however many photos each has."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,19 +32,20 @@ class Mean:
     value: float
     standard_error: float
     people: int
+    degrees_of_freedom: float = math.nan
 
     def interval(self, level: float = 0.95) -> Interval:
-        reach = self.standard_error * float(stats.t.ppf((1 + level) / 2, self.people - 1))
+        reach = self.standard_error * float(stats.t.ppf((1 + level) / 2, self.degrees_of_freedom))
         return Interval(self.value, self.value - reach, self.value + reach)
 
     def p_above(self, bound: float) -> float:
         """The one-sided p-value for the claim that the true mean exceeds `bound`."""
         if self.standard_error == 0:
             return 0.5 if self.value == bound else float(self.value < bound)
-        return float(stats.t.sf((self.value - bound) / self.standard_error, self.people - 1))
+        return float(stats.t.sf((self.value - bound) / self.standard_error, self.degrees_of_freedom))
 
     def p_below(self, bound: float) -> float:
-        return Mean(-self.value, self.standard_error, self.people).p_above(-bound)
+        return replace(self, value=-self.value).p_above(-bound)
 
 
 def by_person(people: ArrayLike | None, **columns: ArrayLike) -> pd.DataFrame:
@@ -57,16 +58,19 @@ def by_person(people: ArrayLike | None, **columns: ArrayLike) -> pd.DataFrame:
 def mean(values: ArrayLike, people: ArrayLike | None = None) -> Mean:
     """The mean of the values that are not missing.
 
-    Its standard error is the jackknife's, leaving out one person at a time. With one value each,
-    that is exactly s / sqrt(n), so the interval is the usual t interval.
+    Its standard error is the jackknife's, leaving out one person at a time. Where a few people have most of
+    the photos, they decide the mean, so the degrees of freedom follow Kish's effective number of people.
+    With one value each, the result is exactly the usual t interval.
     """
     rows = by_person(people, value=values)
-    each = rows.groupby("person")["value"].agg(["sum", "count"])
-    count = len(each)
+    _, person, photos = np.unique(rows["person"], return_inverse=True, return_counts=True)
+    average, count = float(rows["value"].mean()), len(photos)
     if count < 2:
-        return Mean(float(rows["value"].mean()), math.nan, count)
-    without_each = (each["sum"].sum() - each["sum"]) / (len(rows) - each["count"])
-    return Mean(float(rows["value"].mean()), math.sqrt((count - 1) * without_each.var(ddof=0)), count)
+        return Mean(average, math.nan, count)
+    sums = np.bincount(person, rows["value"])
+    without_each = (sums.sum() - sums) / (len(rows) - photos)
+    effective_people = len(rows) ** 2 / float(np.sum(photos**2))
+    return Mean(average, math.sqrt((count - 1) * without_each.var()), count, max(effective_people - 1, 1))
 
 
 def root_mean(squares: ArrayLike, people: ArrayLike | None = None) -> Interval:

@@ -85,8 +85,9 @@ def study_baselines(
 
 def _usable_rows(table: pd.DataFrame, target: str, source: Path) -> tuple[pd.DataFrame, list[str]]:
     """The rows to study, and a note on each kind that was left out."""
-    if "height_cm" in table and "weight_kg" in table and "bmi" not in table:
-        table = table.assign(bmi=body_mass_index(table["height_cm"], table["weight_kg"]))
+    if "height_cm" in table and "weight_kg" in table:
+        bmi = body_mass_index(table["height_cm"], table["weight_kg"])
+        table = table.assign(bmi=table["bmi"].fillna(bmi) if "bmi" in table else bmi)
     rows = table.assign(
         subject_id=person_ids(table, source),
         reference=number_column(table, target, source),
@@ -99,10 +100,15 @@ def _usable_rows(table: pd.DataFrame, target: str, source: Path) -> tuple[pd.Dat
         "with body fat of 100% or more, which nobody has": (rows["reference"] >= 100) & (target == BODY_FAT),
         "of twins, as the table also has real people": rows["synthetic"] & (not rows["synthetic"].all()),
     }
+    usable = ~pd.DataFrame(left_out).any(axis=1)
+    if not usable.any():
+        raise InputError(
+            f"{source} has no usable value of {target}; fill them in, or choose another --target."
+        )
     notes = [
         f"Left out: {counted(found.sum(), 'rows')} {why}." for why, found in left_out.items() if found.any()
     ]
-    return rows[~pd.DataFrame(left_out).any(axis=1)], notes
+    return rows[usable], notes
 
 
 def _dealt_folds(people: pd.Index, folds: int, seed: int) -> pd.Series:

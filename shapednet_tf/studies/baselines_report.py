@@ -16,7 +16,7 @@ from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.stats.equations import EQUATIONS
 from shapednet_tf.stats.means import Interval
-from shapednet_tf.studies.rivals import INNER_FOLDS, MOST_KERNEL_ROWS, MOST_TUNING_ROWS, RIVALS
+from shapednet_tf.studies.rivals import INNER_FOLDS, LIMIT_SD, MOST_KERNEL_ROWS, MOST_TUNING_ROWS, RIVALS
 
 PHOTO_MODEL = "Photo model"
 MEAN_GUESS = "Guessing the mean"
@@ -160,7 +160,8 @@ def _sections(
         "Methods",
         f"The inputs were {', '.join(inputs)}. Methods were scored on {design}"
         f"{', the same as the photo model' if anchor == PHOTO_MODEL else ''}. Filling gaps with medians, "
-        f"scaling, selecting inputs and tuning (by an inner {INNER_FOLDS}-fold search for the lowest MAE) "
+        f"scaling, limiting inputs to ±{LIMIT_SD} SD, selecting them and tuning (by an inner "
+        f"{INNER_FOLDS}-fold search for the lowest MAE) "
         f"all used the training {terms.subjects} alone. Tuning used at most {MOST_TUNING_ROWS} rows, and a "
         f"support vector machine at most {MOST_KERNEL_ROWS:,}. Equations were used as published.",
         pd.DataFrame({"method": name, "as_built_here": rival.description} for name, rival in RIVALS.items()),

@@ -47,7 +47,7 @@ def _grow(x: np.ndarray, y: np.ndarray) -> list[Hinge]:
         for knot in np.unique(np.quantile(x[:, column], KNOT_QUANTILES))
     ]
     hinges: list[Hinge] = []
-    while len(hinges) + 2 < min(MOST_TERMS, len(y) / 2):
+    while np.ptp(y) > 0 and len(hinges) + 2 < min(MOST_TERMS, len(y) / 2):
         best = min(pairs, key=lambda pair: _squared_error(x, y, hinges + pair))
         # Friedman's rule: stop once a pair explains under a thousandth of the variance.
         if _squared_error(x, y, hinges) - _squared_error(x, y, hinges + best) <= 0.001 * len(y) * y.var():

@@ -5,10 +5,14 @@ from typing import Self
 import numpy as np
 from scipy.linalg import solve
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.regression.linear_model import OLS
+
+# An SVR ignores errors inside its tube. For normal noise, it is most efficient near this width.
+TUBE_PER_NOISE = 0.6
 
 
 class LeastSquaresSvr(RegressorMixin, BaseEstimator):
@@ -48,7 +52,8 @@ class ScaledSvr(RegressorMixin, BaseEstimator):
         if self.relative:
             # Without a floor, one value near zero would outweigh all the others.
             weights = 1 / np.maximum(np.abs(y), self.scale_)
-        self.svr_ = SVR(kernel=self.kernel, C=self.cost, gamma=self.gamma)
+        noise = np.std(y - LinearRegression().fit(x, y).predict(x)) / self.scale_
+        self.svr_ = SVR(kernel=self.kernel, C=self.cost, gamma=self.gamma, epsilon=TUBE_PER_NOISE * noise)
         self.svr_.fit(x, (y - self.mean_) / self.scale_, sample_weight=weights / weights.mean())
         return self
 

@@ -8,12 +8,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from shapednet_tf.studies.mars import Mars
 from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, ScaledSvr, TreeSelector
 
 INNER_FOLDS = 4
+LIMIT_SD = 4
 # A kernel method's time grows with the square of its rows, or faster.
 MOST_TUNING_ROWS = 600
 MOST_KERNEL_ROWS = 3000
@@ -33,6 +34,8 @@ class Rival:
         steps = [
             ("fill", SimpleImputer(strategy="median", keep_empty_features=True)),
             ("scale", StandardScaler()),
+            # One mistyped height must not bend the fit for everyone.
+            ("limit", FunctionTransformer(lambda scaled: scaled.clip(-LIMIT_SD, LIMIT_SD))),
             ("select", self.selector),
             ("model", self.model),
         ]

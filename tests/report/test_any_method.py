@@ -1,0 +1,71 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from shapednet_tf.errors import InputError
+from shapednet_tf.report.agreement import agreement
+
+TABLE = pd.DataFrame({"dxa": [20.0, 25, 31, 38, 42, 29], "bia": [21.0, 24, 33, 37, 45, None]})
+
+
+def test_the_command_reads_a_labs_own_table_without_tensorflow(tmp_path):
+    table = tmp_path / "lab.csv"
+    table.write_text("Patient;DXA (%);Scale;Site\nA;20,5;21,5;x\nA;20,5;22,5;x\nB;30;27;y\nC;41;41;y\n")
+    arguments = [
+        "agreement",
+        table,
+        "--reference",
+        "DXA (%)",
+        "--estimate",
+        "Scale",
+        "--out",
+        tmp_path / "out",
+    ]
+    arguments += ["--column", "subject_id=Patient", "--groups", "Site", "--margin", "3"]
+    script = "import sys; from shapednet_tf.cli import main; main(); assert 'tensorflow' not in sys.modules"
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    )
+    metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+    assert [metrics["test"][name] for name in ("n", "people", "mae")] == [4, 3, 1.5]
+    assert (metrics["target"], metrics["agreement"]["equivalence_margin"]) == ("body_fat_pct", 3)
+    assert "On 3 people, “Scale” differs from “DXA (%)”" in done.stdout
+
+
+@pytest.mark.parametrize(("name", "target"), [("dxa_fat_kg", "dxa_fat_kg"), ("wright", "values")])
+def test_only_body_fat_is_held_to_the_papers_bar(tmp_path, name, target):
+    result = agreement(TABLE.rename(columns={"dxa": name}), reference=name, estimate="bia", out=tmp_path)
+    assert (result.metrics["target"], result.metrics["test"]["n"]) == (target, 5)
+    assert "bar" not in result.verdict
+    assert "photo" not in result.verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "estimate", "message"),
+    [
+        ("dxa,bia\n20,21\n", "bai", "no column bai"),
+        ("dxa,bia\n20,21\n", "DXA", "both dxa"),
+        ("dxa,bia\n20,21\n25,high\n", "bia", r"(?i)row 3.*not a number"),
+        ("dxa,bia\n20,\n,21\n", "bia", "no row has both"),
+        ("subject_id,dxa,bia\na,20,21\n,22,21\n", "bia", "subject_id is empty"),
+    ],
+)
+def test_an_unusable_table_is_explained(tmp_path, text, estimate, message):
+    (tmp_path / "lab.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        agreement(tmp_path / "lab.csv", reference="dxa", estimate=estimate, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_it_replaces_its_own_report_and_nothing_else(tmp_path):
+    options = {"reference": "dxa", "estimate": "bia", "out": tmp_path}
+    agreement(TABLE, **options)
+    assert agreement(TABLE[:3], **options).metrics["test"]["n"] == 3
+    with pytest.raises(InputError, match="would overwrite"):
+        agreement(tmp_path / "predictions.csv", **options)
+    (tmp_path / "metrics.json").write_text('{"method": "photo_model"}')
+    with pytest.raises(InputError, match="other results"):
+        agreement(TABLE, **options)

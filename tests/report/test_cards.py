@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from PIL import ImageColor
+
+from shapednet_tf.report import cards
+
+RECORD = {
+    "status": "ok",
+    "reason": "",
+    "body_fat_pct": 27.4,
+    "low": 23.1,
+    "high": 31.7,
+    "box": [200, 400, 1000, 1600],
+    "confidence": 0.98,
+    "label": "person",
+    "synthetic": False,
+}
+PHOTO = np.full((440, 360, 3), 128, np.uint8)
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The words that get drawn."""
+    words, draw = [], cards._Card.text
+
+    def spy(card, x, y, text, *arguments, **options):
+        words.append(text)
+        draw(card, x, y, text, *arguments, **options)
+
+    monkeypatch.setattr(cards._Card, "text", spy)
+    return words
+
+
+def test_the_box_lands_on_a_reduced_photo_and_the_numbers_are_shown(written):
+    card = cards.exam_card(PHOTO, RECORD, target="body_fat_pct", reference=26.0, scale=0.25)
+    blue = (np.asarray(card)[: cards.PHOTO_HEIGHT] == ImageColor.getrgb(cards.BLUE)).all(axis=2)
+    rows, columns = np.nonzero(blue)
+    assert (columns.min(), columns.max(), rows.max()) == pytest.approx((100, 500, 800), abs=2)
+    assert {"27.4", "90% interval 23.1 to 31.7", "DXA", "26.0", "error +1.4"} < set(written)
+
+
+def test_a_refusal_shows_its_reason_and_no_number(written):
+    reason = "The feet are outside the picture. Step back until the whole body shows, then try again."
+    record = RECORD | {"status": "cut_off", "reason": reason, "synthetic": True}
+    cards.exam_card(PHOTO, record, target="body_fat_pct", reference=26.0)
+    assert reason in "".join(written)
+    assert "27.4" not in "".join(written)
+    assert written[-1].startswith("Synthetic")
+
+
+@pytest.mark.parametrize("pixels", [None, PHOTO[:1], PHOTO[:, :1, 0]], ids=["none", "sliver", "grey"])
+def test_another_target_with_no_interval_and_an_odd_photo(written, pixels):
+    record = RECORD | {"bmi": 24.0, "low": None, "high": None}
+    assert cards.exam_card(pixels, record, target="bmi", reference=float("nan")).width == cards.WIDTH
+    assert {"BMI", "24.0", "kg/m²"} < set(written)
+    assert not any("DXA" in text or "nan" in text for text in written)
