@@ -44,11 +44,12 @@ LIMB_BANDS = {
     "wrist": ("lowerarm", "hand", 0.95, 0.3),
     "thigh": ("thigh", "calf", 0.4, 0.3),
     "knee": ("thigh", "calf", 0.95, 0.22),
-    "calf": ("calf", "foot", 0.33, 0.25),
+    "calf": ("calf", "foot", 0.3, 0.2),
+    "shin": ("calf", "foot", 0.58, 0.16),
     "ankle": ("calf", "foot", 0.87, 0.2),
 }
 TRUNK_TAPES = {"hip": -0.03, "waist": 0.3, "chest": 0.74}
-LIMB_TAPES = {"arm": 0.55, "forearm": 0.2, "wrist": 0.95, "thigh": 0.4, "calf": 0.3, "ankle": 0.9}
+LIMB_TAPES = {"arm": 0.55, "forearm": 0.2, "wrist": 0.95, "thigh": 0.4, "calf": 0.35, "ankle": 0.9}
 
 
 def bump(position: np.ndarray, centre: float, spread: float) -> np.ndarray:
@@ -113,10 +114,38 @@ class Figure:
         share = self.share(*(f"{bone}_{side}" for bone in limb))
         return (self.points - start) @ axis / (axis @ axis), share, axis
 
+    def parts(self) -> dict[str, np.ndarray]:
+        """Directions that scale or move a whole part."""
+
+        def grown(*bones: str) -> np.ndarray:
+            return np.sum(
+                [self.share(bone)[:, None] * (self.points - self.joints[bone]) for bone in bones], 0
+            )
+
+        x, y, _ = (self.points - self.joints["thigh_l"] * [0, 1, 0]).T
+        legs = self.share("thigh", "calf", "foot")
+        lower_body = legs + self.share("pelvis")
+        crotch = lower_body * bump(x, 0, 0.06) * bump(self.trunk_level, -0.18, 0.14)
+        below_hips = lower_body * np.clip(0.3 - 2 * self.trunk_level, 0, 1)
+        inner_thighs = legs * bump(abs(x), 0.04, 0.05) * bump(self.trunk_level, -0.4, 0.2)
+        yoke = (1 - self.share("head", "upperarm")) * bump(self.trunk_level, 1.15, 0.15)
+        paunch = np.minimum(y, 0) * self.share("pelvis", "spine") * bump(self.trunk_level, 0.25, 0.25)
+        return {
+            "head": grown("head"),
+            "head_width": grown("head") * [1, 1, 0],
+            "hands": grown("hand_l", "hand_r"),
+            "feet": grown("foot_l", "foot_r"),
+            "leg_gap": np.outer(below_hips * np.tanh(x / 0.08), [0.1, 0, 0]),
+            "crotch": np.outer(crotch, [0, 0, -0.1]),
+            "inner_thighs": np.outer(inner_thighs * np.tanh(x / 0.03), [-0.1, 0, 0]),
+            "trapezius": np.outer(yoke * bump(abs(x), 0.08, 0.05), [0, 0, 0.1]),
+            "upper_back": np.outer(yoke * np.maximum(y + 0.03, 0), [0, 1, 0]),
+            "paunch": np.outer(paunch, [0, 1, 0]),
+        }
+
     def directions(self) -> dict[str, np.ndarray]:
         """Smooth swellings. Anny's own changes crease long before they reach a BMI of 50."""
-        head = self.share("head")[:, None] * (self.points - self.joints["head"])
-        found = {"size": self.points - [0, 0, self.points[:, 2].min()], "head": head}
+        found = {"size": self.points - [0, 0, self.points[:, 2].min()]} | self.parts()
         offset = self.points - self.joints["thigh_l"] * [0, 1, 0]
         trunk = 1 - self.share("upperarm", "lowerarm", "hand", "head")
         for name, band in TRUNK_BANDS.items():
@@ -168,7 +197,7 @@ def bake(model: anny.Anny, base: dict[str, float]) -> dict[str, np.ndarray]:
     return {
         "points": figure.points.astype(np.float32),
         "faces": faces.astype(np.int32),
-        "eyes": parts != np.bincount(parts).argmax(),
+        "eyes": (parts != np.bincount(parts).argmax()) & (weights[:, BONES.index("head")] > 0.5),
         "bones": np.array(BONES),
         "parents": np.array(parents),
         "weights": weights.astype(np.float32),

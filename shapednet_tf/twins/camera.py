@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from shapednet_tf.twins.pose import Range
 
 MARGIN = 0.02
+USUAL_STATURE_M = 1.7
 # Columns: the picture's right, its down and its depth, for a level camera that looks along y.
 LEVEL = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 
@@ -15,14 +16,15 @@ LEVEL = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 @dataclass(frozen=True)
 class Framing:
     """`fill` is the part of the frame's height that a person of 1.7 m takes up; `drift`, of the free
-    space round them, the part over which they may wander."""
+    space round them, the part over which they may wander. If the photographer `follows_height`, by
+    stepping back for a tall person, everyone fills the frame alike."""
 
     height_m: Range
     distance_m: Range
     fill: Range
     drift: float
     roll_deg: float
-    aim_m: Range = (0.85, 0.95)
+    follows_height: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,15 @@ class Camera:
 def frame(vertices: np.ndarray, framing: Framing, size: tuple[int, int], rng: np.random.Generator) -> Camera:
     """A camera that has all of `vertices` in view, with a margin."""
     height_m, distance_m = rng.uniform(*framing.height_m), rng.uniform(*framing.distance_m)
-    pitch = np.arctan2(rng.uniform(*framing.aim_m) - height_m, distance_m)
+    stature_m = vertices[:, 2].max() if framing.follows_height else USUAL_STATURE_M
+    distance_m *= stature_m / USUAL_STATURE_M
+    pitch = np.arctan2(stature_m * rng.uniform(0.5, 0.56) - height_m, distance_m)
     roll = np.radians(rng.normal(0, framing.roll_deg))
     axes = Rotation.from_euler("yx", [roll, pitch]).as_matrix() @ LEVEL
     position = np.array([0, -distance_m, height_m])
 
     bare = Camera(position, axes, 1.0, np.zeros(2), size)
-    seen, yardstick = bare.project(vertices), bare.project(np.array([[0, 0, 0], [0, 0, 1.7]]))
+    seen, yardstick = bare.project(vertices), bare.project(np.array([[0, 0, 0], [0, 0, stature_m]]))
     low, high = seen.min(0), seen.max(0)
     usable_px = np.multiply(size, 1 - 2 * MARGIN)
     focal_px = min(

@@ -51,6 +51,11 @@ def paint_person(picture: np.ndarray, camera: Camera, look: Look, vertices: np.n
     mesh.draw(picture, camera, values.astype(np.float32), shader)
 
 
+def paint_silhouette(picture: np.ndarray, camera: Camera, look: Look, vertices: np.ndarray) -> None:
+    white = np.full_like(vertices, 255)
+    Mesh(vertices, look.body.template.faces).draw(picture, camera, white, lambda seen: seen)
+
+
 def cast_shadow(
     picture: np.ndarray, camera: Camera, vertices: np.ndarray, light: Light, wall_m: float
 ) -> None:
@@ -59,13 +64,11 @@ def cast_shadow(
     cast = vertices - travel[:, None] * light.direction
     soles = vertices[vertices[:, 2] < 0.1] * [1, 1, 0]
     cell_px = SHADOW_CELL_M * camera.focal_px / np.linalg.norm(camera.position)
-    brightness = np.float32(255)
+    shadows = []
     for points, darkness, softness_m in ((cast, 0.4 * light.share, light.softness_m), (soles, 0.45, 0.025)):
         shadow = splat(camera.project(points), camera.size, cell_px).astype(np.float32)
-        brightness = brightness * (
-            1 - darkness * cv2.GaussianBlur(shadow, (0, 0), softness_m / SHADOW_CELL_M)
-        )
-    dim(picture, np.asarray(brightness))
+        shadows.append(darkness * cv2.GaussianBlur(shadow, (0, 0), softness_m / SHADOW_CELL_M))
+    dim(picture, 255 * (1 - shadows[0]) * (1 - shadows[1]))
 
 
 def dim(picture: np.ndarray, brightness: np.ndarray) -> None:

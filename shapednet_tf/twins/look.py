@@ -41,7 +41,7 @@ def any_colour(
 
 def _from_eyes(template: Template) -> np.ndarray:
     vertices = template.vertices(template.points)
-    return (vertices - np.median(vertices[template.eyes], axis=0) * [0, 1, 1]).T
+    return (vertices - vertices[template.eyes].mean(0)).T
 
 
 def _skin(template: Template, tone: float) -> np.ndarray:
@@ -61,15 +61,16 @@ def _hair(template: Template, person: Person, rng: np.random.Generator) -> tuple
     receding_m = 0 if female else np.clip((looks_years - 28) / 30, 0, 1) * rng.uniform(0, 0.04)
     hairline = np.interp(y, [0.01, 0.05, 0.1, 0.14], [0.058 + receding_m, 0.025, 0.005, -0.055])
     depth_m = np.minimum(z - hairline, template.share("head") - 0.3)
-    thickness_m = rng.uniform(0.006, 0.024) if female else rng.uniform(0.002, 0.02)
+    thickness_m = rng.triangular(*((0.004, 0.012, 0.035) if female else (0, 0.006, 0.03)))
     outward = template.normals(template.points)
-    lift = outward * (thickness_m * np.clip(depth_m / 0.03, 0, 1))[:, None]
+    # Hair is cut closer at the sides than on top.
+    lift = outward * [rng.uniform(0.2, 1), 0.8, 1] * (thickness_m * np.clip(depth_m / 0.03, 0, 1))[:, None]
     if female:
-        bun = np.array([0, np.cos(angle := rng.uniform(-0.2, 1.2)), np.sin(angle)])
+        bun = np.array([0, np.cos(angle := rng.triangular(-0.5, 0, 1.3)), np.sin(angle)])
         radial = np.column_stack([x, y - 0.075, z - 0.015])
         off_axis_m = np.linalg.norm(np.cross(radial, bun), axis=1)
         dome = np.sqrt(np.clip(1 - (off_axis_m / 0.055) ** 2, 0, 1)) * (radial @ bun > 0) * (depth_m > 0)
-        lift += np.outer(dome, bun) * rng.uniform(0.01, 0.06)
+        lift += np.outer(dome, bun) * rng.uniform(0, 0.065)
     grey = np.clip((looks_years - 27) / 45, 0, 1)
     colour = (1 - grey) * _along(HAIR, rng.random() ** 2) + grey * GREY_HAIR
     return Layer(colour, depth_m), lift

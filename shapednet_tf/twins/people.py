@@ -3,29 +3,11 @@
 import pandas as pd
 
 from shapednet_tf.errors import InputError
-from shapednet_tf.twins.population import FAT
+from shapednet_tf.twins.population import RANGES
 
 NEEDED = ("sex", "height_cm", "weight_kg")
 SEX_SPELLINGS = {"f": "female", "female": "female", "m": "male", "male": "male"}
-# Wide enough for any adult, narrow enough to catch most metres, inches and fractions.
-RANGES = {
-    "age": (16, 110),
-    "height_cm": (120, 230),
-    "weight_kg": (25, 250),
-    "waist_cm": (45, 200),
-    "hip_cm": (60, 200),
-    "arm_cm": (15, 70),
-    "upper_leg_length_cm": (22, 60),
-    "upper_arm_length_cm": (22, 55),
-    "chest_cm": (55, 200),
-    "thigh_cm": (28, 120),
-    "calf_cm": (20, 75),
-    "forearm_cm": (15, 50),
-    "wrist_cm": (10, 30),
-    "ankle_cm": (14, 42),
-    "shoulder_breadth_cm": (24, 55),
-    FAT: (1, 75),
-}
+BMI_RANGE = (9, 85)
 MOST_PROBLEMS_SHOWN = 10
 
 
@@ -58,6 +40,15 @@ def check_people(table: pd.DataFrame, source: str) -> pd.DataFrame:
             note(
                 given & ~people[column].between(least, most), column, f"give a number from {least} to {most}"
             )
+    plausible = (
+        people[list(NEEDED[1:])].apply(lambda values: values.between(*RANGES[values.name])).all(axis=1)
+    )
+    bmi = people["weight_kg"] / (people["height_cm"] / 100) ** 2
+    note(
+        plausible & ~bmi.between(*BMI_RANGE),
+        "weight_kg",
+        "no adult of that height weighs that, so check both",
+    )
 
     if problems:
         lines = [f"  row {labels[row]}: {problem}" for row, problem in sorted(problems)[:MOST_PROBLEMS_SHOWN]]

@@ -1,21 +1,22 @@
 """Take one picture of one twin."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from shapednet_tf.errors import InputError
 from shapednet_tf.twins.body import Person, fit_body
 from shapednet_tf.twins.camera import frame
 from shapednet_tf.twins.chance import Stream, generator
-from shapednet_tf.twins.light import cast_shadow, draw_light, paint_person
+from shapednet_tf.twins.light import cast_shadow, draw_light, paint_person, paint_silhouette
 from shapednet_tf.twins.look import Look, dress
 from shapednet_tf.twins.people import check_people
-from shapednet_tf.twins.population import MEASURES, PROPORTIONS, complete
+from shapednet_tf.twins.population import MEASURES, PROPORTIONS, RANGES, SEXES, complete
 from shapednet_tf.twins.pose import TURN_DEG, pose
-from shapednet_tf.twins.raycast import Mesh
 from shapednet_tf.twins.room import Colour
 from shapednet_tf.twins.scenes import Scene, find_scene
 
@@ -39,7 +40,13 @@ def check_shot(view: str, size: tuple[int, int]) -> None:
 
 
 def _completed(person: Person, seed: int) -> Person:
-    if all(pd.notna(person.get(column)) for column in ("subject_id", "sex", *MEASURES, *PROPORTIONS)):
+    """A row that is whole and sound, as `write_twins` passes, skips the slower work on a table."""
+    sound = all(
+        isinstance(value := person.get(column), Real)
+        and RANGES[column][0] <= float(value) <= RANGES[column][1]
+        for column in (*MEASURES, *PROPORTIONS)
+    )
+    if sound and "subject_id" in person and str(person.get("sex")) in SEXES:
         return person
     return complete(check_people(pd.DataFrame([dict(person)]), "The person"), seed).iloc[0].to_dict()
 
@@ -59,6 +66,9 @@ def _side_by_side(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
     ]
 
 
+# The matrices are small. More threads are slower on a busy machine, and they round differently,
+# so a picture would depend on how many cores made it.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def photograph(
     person: Person,
     *,
@@ -85,6 +95,10 @@ def photograph(
     check_shot(view, size)
     if skin_tone is not None and not 0 <= skin_tone <= 1:
         raise InputError(f"skin_tone is {skin_tone}. Give a number from 0 (lightest) to 1 (darkest).")
+    if backdrop is not None and (
+        np.shape(backdrop) != (3,) or not all(0 <= part <= 255 for part in backdrop)
+    ):
+        raise InputError(f"backdrop is {backdrop}. Give red, green and blue, each from 0 to 255.")
     framing = setting.framing
     if camera_height_m is not None:
         if not 0.1 <= camera_height_m <= 3:
@@ -106,8 +120,7 @@ def photograph(
     if setting.room is None:
         pixels = np.zeros((size[1], size[0], 3), np.uint8)
         for look, vertices in present:
-            white = np.full_like(vertices, 255)
-            Mesh(vertices, look.body.template.faces).draw(pixels, camera, white, lambda seen: seen)
+            paint_silhouette(pixels, camera, look, vertices)
     else:
         light = draw_light(setting.light_spread, decorating)
         room = setting.room(camera, backdrop, decorating)

@@ -28,6 +28,25 @@ MEASURES = (
 )
 PROPORTIONS = ("chest_cm", "thigh_cm", "calf_cm", "forearm_cm", "wrist_cm", "ankle_cm", "shoulder_breadth_cm")
 FAT = "body_fat_pct"
+# Wide enough for any adult, narrow enough to catch most metres, inches and fractions.
+RANGES = {
+    "age": (16, 110),
+    "height_cm": (120, 230),
+    "weight_kg": (25, 250),
+    "waist_cm": (45, 200),
+    "hip_cm": (60, 200),
+    "arm_cm": (15, 70),
+    "upper_leg_length_cm": (22, 60),
+    "upper_arm_length_cm": (22, 55),
+    "chest_cm": (55, 200),
+    "thigh_cm": (28, 120),
+    "calf_cm": (20, 75),
+    "forearm_cm": (15, 50),
+    "wrist_cm": (10, 30),
+    "ankle_cm": (14, 42),
+    "shoulder_breadth_cm": (24, 55),
+    FAT: (1, 75),
+}
 
 # A polynomial is not to be trusted further from the data than this many standard deviations.
 REACH_SD = 4.0
@@ -79,7 +98,7 @@ def complete(people: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         for sex in SEXES:
             blank = (people["sex"] == sex).to_numpy(bool) & np.isnan(values)
             drawn = _draw(_chains()[sex][column], people[blank], ranks[blank, step])
-            values[blank] = drawn.round(0 if column == "age" else 1)
+            values[blank] = drawn.clip(*RANGES[column]).round(0 if column == "age" else 1)
         people[column] = values
     return people
 

@@ -54,8 +54,9 @@ def _rotations(body: Body, stance: Stance, view: str, rng: np.random.Generator) 
 
     arms_deg, legs_deg = rng.triangular(*np.linspace(*stance.arms_deg, 3)), rng.uniform(*stance.legs_deg)
     # Side photos are taken with the arms down.
-    arms_deg = max(arms_deg if view in ("front", "back") else 0, _least_arm_deg(body))
-    forward_deg, elbow_deg, carry_deg, toes_deg = sway(2), 12 + sway(3), sway(2), 6 + sway(3)
+    side_on = view in ("left", "right")
+    arms_deg = max(0 if side_on else arms_deg, _least_arm_deg(body))
+    forward_deg, elbow_deg, carry_deg, toes_deg = sway(2) - 2 * side_on, 8 + sway(3), 2 + sway(2), 7 + sway(3)
     turns = {"pelvis": tilt(0, 0, 0), "spine_02": tilt(sway(), sway(0.4), sway(0.6))}
     turns["neck_01"] = turns["spine_02"]
     turns["head"] = tilt(sway(2), sway(), sway(2))
@@ -67,7 +68,7 @@ def _rotations(body: Body, stance: Stance, view: str, rng: np.random.Generator) 
         forearm = upper.apply(bone(f"lowerarm_{side}", f"hand_{side}"))
         lower = _aim(forearm, sign * (arm_deg + carry_deg), forward_deg + elbow_deg) * upper
         turns[f"upperarm_{side}"], turns[f"lowerarm_{side}"] = upper, lower
-        turns[f"hand_{side}"] = tilt(sway(2), sway(3), sway(4)) * lower
+        turns[f"hand_{side}"] = tilt(sway(2), sway(4) - 8 * sign * (not side_on), sway(6)) * lower
         turns[f"thigh_{side}"] = _aim(bone(f"thigh_{side}", f"calf_{side}"), sign * leg_deg, 2)
         turns[f"calf_{side}"] = _aim(bone(f"calf_{side}", f"foot_{side}"), sign * leg_deg, -5)
         turns[f"foot_{side}"] = tilt(0, 0, sign * (toes_deg + sway(2)))

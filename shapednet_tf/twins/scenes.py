@@ -41,8 +41,15 @@ SCENES = {
         sensor=phone,
     ),
     "silhouette": Scene(
-        Stance(arms_deg=(10, 44), legs_deg=(0, 8), sway_deg=1.6),
-        Framing(height_m=(0.9, 1.4), distance_m=(1.6, 2.0), fill=(0.8, 0.9), drift=0.7, roll_deg=0.7),
+        Stance(arms_deg=(8, 46), legs_deg=(-1, 9), sway_deg=1.6),
+        Framing(
+            height_m=(1.0, 1.55),
+            distance_m=(1.6, 2.0),
+            fill=(0.78, 0.9),
+            drift=0.4,
+            roll_deg=0.7,
+            follows_height=True,
+        ),
         size=(480, 640),
         sensor=mask,
     ),

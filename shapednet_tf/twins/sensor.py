@@ -17,6 +17,9 @@ def phone(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def mask(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Pure white on black, with the rounded corners and merged fingers of a segmenter's mask."""
-    blurred = cv2.GaussianBlur(picture, (0, 0), len(picture) * rng.uniform(0.001, 0.003))
-    return cv2.threshold(blurred, rng.uniform(105, 150), 255, cv2.THRESH_BINARY)[1]
+    """Pure white on black, with the rounded corners, merged fingers and unsure edge of a segmenter's mask."""
+    blurred = cv2.GaussianBlur(picture, (0, 0), len(picture) * rng.uniform(0.0015, 0.0035))
+    # A threshold that wanders over the frame moves the edge in and out by a few millimetres.
+    levels = rng.normal(rng.normal(128, 15), 45, (20, 15)).clip(30, 225).astype(np.uint8)
+    threshold = cv2.cvtColor(cv2.resize(levels, picture.shape[1::-1]), cv2.COLOR_GRAY2RGB)
+    return cv2.compare(blurred, threshold, cv2.CMP_GT)

@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shapednet_tf.twins import draw_people
+from shapednet_tf.twins.population import FAT, MEASURES, RANGES, complete, terms
+
+
+@pytest.fixture(scope="module")
+def people():
+    return draw_people(6000)
+
+
+def quadratic_mae(people):
+    x = np.column_stack([people[list(MEASURES)], people.sex == "female"])
+    design = terms((x - x.mean(0)) / x.std(0), quadratic=True)
+    return np.abs(design @ np.linalg.lstsq(design, people[FAT])[0] - people[FAT]).mean()
+
+
+def test_fat_is_no_easier_to_guess_than_in_real_people(people):
+    rfm = 64 - 20 * people.height_cm / people.waist_cm + 12 * (people.sex == "female")
+    assert 3.0 < (rfm - people[FAT]).abs().mean() < 3.4
+    assert 2.45 < quadratic_mae(people) < 2.7
+
+
+@pytest.mark.parametrize("sex", ["female", "male"])
+def test_measures_are_distributed_as_in_nhanes(people, data, sex):
+    columns = [*MEASURES, FAT]
+    real = pd.read_csv(data / "nhanes/adults_2011_2018.csv").query("sex == @sex")[columns]
+    drawn = people.query("sex == @sex")[columns]
+    assert ((drawn.mean() - real.mean()) / real.std()).abs().max() < 0.1
+    assert (drawn.std() / real.std()).between(0.92, 1.08).all()
+    assert (drawn.corr() - real.corr()).abs().max(axis=None) < 0.12
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**40))
+def test_a_seed_gives_its_own_plausible_people_whatever_the_count(seed):
+    few, more, others = draw_people(3, seed), draw_people(6, seed), draw_people(6, seed + 1)
+    pd.testing.assert_frame_equal(few, more.head(3))
+    assert set(more.subject_id).isdisjoint(others.subject_id)
+    assert all(more[column].between(*limits).all() for column, limits in RANGES.items())
+
+
+def test_only_blanks_are_drawn_and_they_follow_the_rest():
+    table = pd.DataFrame(
+        {
+            "subject_id": ["slim", "heavy", "measured"],
+            "sex": "female",
+            "height_cm": 165.0,
+            "weight_kg": [50.0, 120.0, 70.0],
+            "hip_cm": [None, None, 101.23],
+        }
+    )
+    slim, heavy, measured = complete(table).hip_cm
+    assert slim < 98 < 125 < heavy
+    assert measured == 101.23
