@@ -18,7 +18,7 @@ def agreement(
     estimate: str,
     out: Path,
     target: str | None = None,
-    groups: Repeated = (),
+    group: Repeated = (),
     margin: float | None = None,
     column: Repeated = (),
 ) -> None:
@@ -36,8 +36,8 @@ def agreement(
         The folder for the report.
     target
         What was measured, such as body_fat_pct or waist_cm. By default, the columns' names tell.
-    groups
-        Further columns to break the errors down by, as in site,scanner.
+    group
+        A further column to break the errors down by. May be repeated.
     margin
         The margin of the equivalence test. By default 2 points of body fat, or else 5% of the mean reference.
     column
@@ -53,7 +53,7 @@ def agreement(
             estimate=estimate,
             out=out,
             target=target,
-            groups=_names(groups),
+            groups=group,
             margin=margin,
             columns=columns,
         )
@@ -98,13 +98,9 @@ def baselines(
     from shapednet_tf.studies.baselines import study_baselines
 
     columns = CohortOptions(column=column).columns
+    names = [name.strip() for listed in inputs for name in listed.split(",") if name.strip()]
     print(
         study_baselines(
-            table, out, run=run, target=target, inputs=_names(inputs), folds=folds, seed=seed, columns=columns
+            table, out, run=run, target=target, inputs=names, folds=folds, seed=seed, columns=columns
         )
     )
-
-
-def _names(lists: tuple[str, ...]) -> list[str]:
-    """An option may be repeated, or hold several names with commas between."""
-    return [name.strip() for names in lists for name in names.split(",") if name.strip()]

@@ -55,7 +55,7 @@ def agreement(
         estimate=guess.where(np.isfinite(guess)),
     )
     terms = Terms(
-        normalise_name(target) if target else _likely_target(truth, guess),
+        normalise_name(target) if target else _likely_target(rows, truth, guess),
         method=f"“{estimate}”",
         reference=f"“{reference}”",
         readings="readings",
@@ -63,8 +63,10 @@ def agreement(
     return write_report(rows, out, groups=groups, margin=margin, terms=terms)
 
 
-def _likely_target(reference: pd.Series, estimate: pd.Series) -> str:
+def _likely_target(rows: pd.DataFrame, reference: pd.Series, estimate: pd.Series) -> str:
     """Body fat, if the names and the values both suggest it. The paper's bar and the equations need that."""
+    if BODY_FAT in rows and rows[BODY_FAT].equals(reference):
+        return BODY_FAT
     names = normalise_name(f"{reference.name} {estimate.name}")
     low, high = BODY_FAT_RANGE_PCT
     if FAT_WORDS.search(names) and not OTHER_WORDS.search(names) and low < reference.median() < high:

@@ -16,8 +16,9 @@ _TABLE_4 = [
 ]
 CAPTION = (
     "These are other people's cohorts, as Table 4 of Nascimento and others (arXiv 2310.09709) lists them: "
-    "MAE, and MAPE after the stroke. AM are anthropometric measures. We measured none of them. The people "
-    "and the reference methods differ, so the rows give a sense of scale and no ranking against this report."
+    "MAE, and MAPE after the stroke (AM: anthropometric measures). They are quoted, not reproduced. The "
+    "people and the reference methods differ, so the rows give a sense of scale and no ranking "
+    "against this report."
 )
 
 

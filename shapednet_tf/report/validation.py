@@ -12,7 +12,7 @@ from PIL import Image
 
 from shapednet_tf.cohort.table import write_table
 from shapednet_tf.errors import InputError
-from shapednet_tf.files import write_json
+from shapednet_tf.files import replacing, write_json
 from shapednet_tf.report import verdict
 from shapednet_tf.report.analysis import Analysis, complete, subjects_of
 from shapednet_tf.report.facts import RunFacts
@@ -101,7 +101,9 @@ def write_report(
     page = write_page(
         folder, title=title, findings=findings, sections=parts, notice=notice, subjects=subjects
     )
-    write_table(predictions, folder / "predictions.csv")
+    # A run keeps its only copy of its predictions here.
+    with replacing(folder / "predictions.csv") as scratch:
+        write_table(predictions, scratch)
     write_json(results, folder / "metrics.json")
     tables = {part.stem: part.table for part in parts if part.table is not None}
     return Evaluation(results, predictions, tables, findings, notice, page)

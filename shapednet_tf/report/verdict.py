@@ -18,6 +18,8 @@ FEWEST_TO_JUDGE = 5
 LEAST_GAIN = 0.1
 FLAT_SPREAD = 0.25
 CLEAR_CORRELATION = 0.2
+# A sound interval misses its level by a few points, by the luck of who calibrated it.
+COVERAGE_SLACK = 0.03
 MANY_REFUSED = 0.1
 
 
@@ -160,7 +162,7 @@ def _intervals(analysis: Analysis) -> Iterator[Finding]:
     text = (
         f"Each estimate's {level} interval (± {width}) holds the reference in {coverage.value:.0%} of photos"
     )
-    if coverage.high < facts.interval_level:
+    if coverage.high < facts.interval_level - COVERAGE_SLACK:
         yield Finding(f"{text}, so it is too narrow for this cohort.", "bad", "interval")
     elif facts.cross_validated:
         yield Finding(f"{text}, which are the photos that set it.", topic="interval")

@@ -24,7 +24,7 @@ def test_the_command_reads_a_labs_own_table_without_tensorflow(tmp_path):
         "--out",
         tmp_path / "out",
     ]
-    arguments += ["--column", "subject_id=Patient", "--groups", "Site", "--margin", "3"]
+    arguments += ["--column", "subject_id=Patient", "--group", "Site", "--margin", "3"]
     script = "import sys; from shapednet_tf.cli import main; main(); assert 'tensorflow' not in sys.modules"
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
