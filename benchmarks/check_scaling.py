@@ -2,8 +2,8 @@
 
     python benchmarks/check_scaling.py
 
-To save rendering, each studio twin stands at 64 places before the same wall, as 64 people. That is also a hard
-case for the search for copies, which must report none. The photos take about 2 GB in a temporary folder.
+To save rendering, each studio twin stands at 64 places before the same wall, as 64 people. The search for
+copies must report none of them. The photos take about 2 GB in a temporary folder.
 """
 
 import json
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import count, product
 from pathlib import Path
 
@@ -41,6 +42,11 @@ def pictures() -> Iterator[np.ndarray]:
             yield canvas[top : top + HEIGHT_PX, left : left + WIDTH_PX]
 
 
+def write_photos(paths: list[Path]) -> None:
+    for path, picture in track(zip(paths, pictures(), strict=False), "Writing photos", len(paths)):
+        cv2.imwrite(str(path), picture, [cv2.IMWRITE_JPEG_QUALITY, 85])
+
+
 def measure(table: Path) -> dict[str, float]:
     command = [sys.executable, "-m", "shapednet_tf", "check", str(table), "--format", "json"]
     start_s = time.monotonic()
@@ -64,8 +70,9 @@ def main(photos: int = 12_730) -> None:
     table = pd.DataFrame({"subject_id": range(photos), "photo": names, "body_fat_pct": 25.0})
     results = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, picture in track(zip(names, pictures(), strict=False), "Writing photos", photos):
-            cv2.imwrite(str(Path(folder, name)), picture, [cv2.IMWRITE_JPEG_QUALITY, 85])
+        # In another process, because a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_photos, [Path(folder, name) for name in names]).result()
         for rows in (photos // 10, photos):
             write_table(table[:rows], Path(folder, "cohort.csv"))
             results.append(measure(Path(folder, "cohort.csv")))

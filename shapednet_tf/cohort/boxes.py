@@ -25,7 +25,7 @@ _one_at_a_time = Lock()
 def fill_boxes(cohort: Cohort, detector: Detector | None = None) -> Cohort:
     """The cohort with a box for each photo that had none. Rows that stay without are named on standard error.
 
-    The plain-backdrop method goes first, because its boxes are tighter. Where it is unsure, `detector` is
+    The plain-backdrop method goes first, as it takes milliseconds. Where it is unsure, `detector` is
     asked: it maps upright pixels to people, [n, 5] of x_min, y_min, x_max, y_max and confidence.
     """
     table = cohort.table.copy()

@@ -13,6 +13,7 @@ import numpy as np
 
 THUMBNAIL_PX = 64
 BITS = 512
+# Copies differed in up to 15 bits when measured, and the two most alike of 1,273 twins in 71.
 MAX_DIFFERING_BITS = 24
 # Saving again changes no spot of a thumbnail by this much, and another person or pose does.
 MAX_LEVEL_CHANGE = 20
@@ -65,7 +66,7 @@ def _words(fingerprints: Iterable[str]) -> np.ndarray:
 
 
 def _nearest(words: np.ndarray, others: np.ndarray) -> int | None:
-    # One word rules out nearly every other picture, at about a nanosecond each.
+    # One word rules out nearly every other picture, for an eighth of the work.
     candidates = np.flatnonzero(np.bitwise_count(others[0] ^ words[0]) <= MAX_DIFFERING_BITS // 2)
     distances = np.bitwise_count(others[:, candidates] ^ words[:, None]).sum(axis=0)
     if len(candidates) == 0 or distances.min() > MAX_DIFFERING_BITS:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -43,8 +44,8 @@ def read_sheet(path: Path, expected_names: Collection[str]) -> Sheet:
     """Read the table in a file. `expected_names` help to tell its header from titles and notes."""
     content = _content(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        readings = [(grid, None) for grid in _worksheets(path, content)]
-        grid, delimiter = max(readings, key=lambda reading: _likeness(reading[0], expected_names))
+        grid = max(_worksheets(path, content), key=lambda grid: _likeness(grid, expected_names), default=[])
+        delimiter = None
     else:
         grid, delimiter = _delimited(path, content, expected_names)
     filled = {number: row for number, row in enumerate(grid, 1) if any(cell != "" for cell in row)}
@@ -139,7 +140,7 @@ def _worksheets(path: Path, content: bytes) -> Iterator[list[list[Cell]]]:
             for sheet in shown or book.worksheets:
                 sheet.reset_dimensions()  # Some programs record a wrong extent.
                 yield [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-    except (BadZipFile, KeyError, OSError, ParseError):
+    except (BadZipFile, zlib.error, NotImplementedError, EOFError, KeyError, OSError, ParseError):
         raise InputError(f"{path} is damaged, locked by a password or not XLSX; {SAVE_AGAIN}.") from None
 
 

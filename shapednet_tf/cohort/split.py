@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,6 @@ from shapednet_tf.progress import say
 HELD_OUT_SHARE = 0.1
 TARGET_QUANTILES = 5
 ALWAYS_TRAINS = -1
-
-Label = TypeVar("Label")
 
 
 def split_people(cohort: Cohort, seed: int, *, train_only: Collection[str] = ()) -> pd.Series:
@@ -84,14 +81,14 @@ def _free_people(cohort: Cohort, seed: int, train_only: Collection[str]) -> pd.I
     return pd.DataFrame({"stratum": strata, "lot": lots}).sort_values(["stratum", "lot"]).index
 
 
-def _dealt(counts: Mapping[Label, int]) -> list[Label]:
+def _dealt(counts: Mapping[str, int]) -> list[str]:
     """Each label as often as its count, evenly spread.
 
     Any stretch of the result has the labels in proportion. So dealing it along people in order of class
     stratifies them, and a class too small to split shares its turn with its neighbour.
     """
     places = [((turn + 0.5) / count, label) for label, count in counts.items() for turn in range(count)]
-    return [label for _, label in sorted(places, key=lambda place: place[0])]
+    return [label for _, label in sorted(places)]
 
 
 def _require_people(cohort: Cohort, count: int, minimum: int) -> None:
