@@ -1,0 +1,66 @@
+"""Run a LiteRT export as a phone would, and print a JSON record for each photo.
+
+Needs ai-edge-litert and Pillow, and neither TensorFlow nor shapednet_tf.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from PIL import Image, ImageOps
+
+
+def prepare(path: Path, side_px: int) -> dict[str, np.ndarray]:
+    """The app's share of the work: decode the photo, turn it upright, and squeeze all of it into a square."""
+    with Image.open(path) as stored:
+        photo = ImageOps.exif_transpose(stored).convert("RGB")
+    # Pillow averages over every pixel as it shrinks. A resize that skips pixels would move the estimate.
+    canvas = photo.resize((side_px, side_px), Image.Resampling.BILINEAR)
+    return {
+        "canvas": np.array(canvas)[None],
+        "aspect": np.array([photo.width / photo.height], "float32"),
+        "size_px": np.array([photo.size], "float32"),
+    }
+
+
+class Model:
+    def __init__(self, folder: Path) -> None:
+        self.about = json.loads((folder / "shapednet.json").read_text(encoding="utf-8"))
+        self.run = Interpreter(str(folder / "model.tflite")).get_signature_runner("serving_default")
+
+    def predict(self, path: Path) -> dict[str, Any]:
+        """The photo's record, with -1 for a number that there is not."""
+        outputs = self.run(**prepare(path, self.about["canvas_px"]))
+        record = {name: values[0].tolist() for name, values in outputs.items()}
+        return record | {
+            "status": self.about["statuses"][record["status"]],
+            "reason": self.about["reasons"][record["status"]],
+            "synthetic": self.about["synthetic"],
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "model", type=Path, help="a numbered folder made by `shapednet export --format litert`"
+    )
+    parser.add_argument("photos", nargs="+", type=Path)
+    arguments = parser.parse_args()
+    if not (arguments.model / "model.tflite").exists():
+        parser.error(
+            f"{arguments.model} has no model.tflite; name a folder such as export/shapednet_litert/1"
+        )
+    model = Model(arguments.model)
+    for path in arguments.photos:
+        try:
+            record = model.predict(path)
+        except (OSError, Image.DecompressionBombError) as error:
+            record = {"status": "unreadable", "reason": str(error), "synthetic": model.about["synthetic"]}
+        print(json.dumps({"photo": str(path), **record}))
+
+
+if __name__ == "__main__":
+    main()

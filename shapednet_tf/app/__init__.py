@@ -1,0 +1,1 @@
+"""A page on this computer alone: drop a photo, see the exam."""
