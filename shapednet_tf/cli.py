@@ -20,7 +20,12 @@ COMMANDS = {
     "export": "prediction:export",
     "app": "prediction:app",
 }
-STUDIES = {"baselines": "evidence:baselines"}
+STUDIES = {
+    "sex": "studies:sex",
+    "views": "studies:views",
+    "baselines": "evidence:baselines",
+    "robustness": "studies:robustness",
+}
 
 
 def _register(app: App, commands: dict[str, str]) -> App:

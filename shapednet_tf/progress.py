@@ -13,7 +13,9 @@ Item = TypeVar("Item")
 
 LOG_INTERVAL_S = 30
 
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+console = Console(
+    stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False
+)
 
 
 def say(message: str) -> None:

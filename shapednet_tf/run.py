@@ -16,6 +16,7 @@ from PIL import Image
 from shapednet_tf import run_files
 from shapednet_tf.cohort import learned
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.matching import locate
 from shapednet_tf.cohort.photos import Source
 from shapednet_tf.cohort.table import read_table
 from shapednet_tf.errors import InputError
@@ -114,18 +115,23 @@ class Run:
             predictions, facts, table = self.predictions, self._facts(), Path(self.config.cohort)
         else:
             cohort = cohort if isinstance(cohort, Cohort) else Cohort.read(cohort, target=self.target)
-            cohort = cohort if cohort.target == self.target else cohort.with_target(self.target)
-            taught = learned.read(self._file(run_files.LEARNED))
-            rows, known = external.new_people(cohort, self.settings.views, taught)
+            rows, known = self._new_people(cohort)
             predictions, table = external.score(rows, self.signatures).drop(columns=NOT_REPORTED), cohort.path
             facts = replace(self._facts(), external=True, left_out_people=known, notes=())
         if out is None and (cohort is not None or examples):
             # The run's own report stays free of photos and of other cohorts.
             names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
             out = next(folder for folder in names if not folder.exists())
-        cards = self._examples(predictions, table.parent) if examples else []
+        cards = self._examples(_located(predictions, table.parent)) if examples else []
         options: dict[str, Any] = {"groups": groups, "margin": margin, "examples": cards}
         return write_report(predictions, out or self.folder, facts=facts, history=self.history, **options)
+
+    def test_rows(self, cohort: Cohort | None = None) -> pd.DataFrame:
+        """The readable photos to test on, with `path` and `reference`: the run's own, or another cohort's."""
+        if cohort is not None:
+            rows = self._new_people(cohort)[0].dropna(subset="sha256")
+            return rows.assign(reference=rows[self.target])
+        return _located(self.predictions, Path(self.config.cohort).parent)
 
     def export(
         self, folder: str | Path | None = None, format: Literal["saved_model", "litert"] = "saved_model"
@@ -166,10 +172,14 @@ class Run:
             )
         return self.folder / name
 
+    def _new_people(self, cohort: Cohort) -> tuple[pd.DataFrame, int]:
+        cohort = cohort if cohort.target == self.target else cohort.with_target(self.target)
+        return external.new_people(cohort, self.settings.views, learned.read(self._file(run_files.LEARNED)))
+
     def _facts(self) -> RunFacts:
         settings, network, history = self.settings, self.settings.network, self.history
         # The path of the starting weights is left out: a report holds no path.
-        shown = {**asdict(settings), **asdict(network), "weights": None, "select_by": "loss"}
+        shown = {**asdict(settings), **asdict(network), "weights": None}
         return RunFacts(
             target=self.target,
             synthetic=self.config.synthetic,
@@ -184,18 +194,22 @@ class Run:
             notes=self.config.notes,
         )
 
-    def _examples(self, predictions: pd.DataFrame, photos_at: Path) -> list[Image.Image]:
-        """Test photos spread evenly from the lowest reference to the highest, whatever their errors."""
-        tested = (
-            predictions[predictions["split"] == "test"].dropna(subset="estimate").sort_values("reference")
-        )
+    def _examples(self, tested: pd.DataFrame) -> list[Image.Image]:
+        """Photos spread evenly from the lowest reference to the highest, whatever their errors."""
+        places = np.unique(np.linspace(0, len(tested) - 1, EXAMPLES).astype(int))
         cards = []
-        for _, row in tested.iloc[
-            np.unique(np.linspace(0, len(tested) - 1, EXAMPLES).astype(int))
-        ].iterrows():
-            if not (path := photos_at / row["photo"]).exists():
-                raise InputError(f"{path} is no longer there. To draw examples, name the cohort's table too.")
+        for _, row in tested.sort_values("reference").iloc[places].iterrows():
             record = dict(row) | {self.target: row["estimate"], "box": row[FOUND_BOX].tolist()}
             record |= {"reason": REASONS[row["status"]], "synthetic": self.config.synthetic}
-            cards.append(draw(path, record, self.target, self.settings.interval_level, row["reference"]))
+            level = self.settings.interval_level
+            cards.append(draw(row["path"], record, self.target, level, row["reference"]))
         return cards
+
+
+def _located(predictions: pd.DataFrame, photos_at: Path) -> pd.DataFrame:
+    """The readable test rows, with the `path` of each photo."""
+    tested = predictions[predictions["split"] == "test"].dropna(subset="estimate")
+    paths = locate(tested["photo"], photos_at)
+    if gone := next((path for path in paths if not Path(path).exists()), None):
+        raise InputError(f"{gone} is no longer there. Name the cohort's table where it is now.")
+    return tested.assign(path=paths)

@@ -32,3 +32,10 @@ def import_keras_quietly() -> None:
     if keras.backend.backend() == "tensorflow":
         sys.modules["tensorflow"].get_logger().setLevel("ERROR")
     del os.environ["TF_CPP_MIN_LOG_LEVEL"]  # or a child process would take it for the user's wish
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether Linux lists bfloat16 instructions. Without them bfloat16 is emulated, and slower than float32."""
+    listing = Path("/proc/cpuinfo")
+    allowed = os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"  # the kernels that use them are oneDNN's
+    return allowed and listing.exists() and "avx512_bf16" in listing.read_text()

@@ -60,7 +60,7 @@ def _faults(files: tf.Tensor, header: headers.Header) -> tf.Tensor:
     budget = tf.cast(
         tf.where(header.format == headers.JPEG, MAX_PIXELS, MAX_PIXELS_DECODED_WHOLE), tf.float64
     )
-    fault = tf.where(pixels == 0, DAMAGED, "")
+    fault = tf.where((pixels == 0) | (header.orientation == 0), DAMAGED, "")
     fault = tf.where((pixels > budget) | (tf.strings.length(files) > MAX_BYTES), TOO_LARGE, fault)
     fault = tf.where(header.format == headers.HEIC, IS_HEIC, fault)
     return tf.where(header.format == headers.UNKNOWN, NOT_A_PHOTO, fault)

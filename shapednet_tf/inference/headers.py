@@ -23,7 +23,7 @@ class Header(NamedTuple):
     format: tf.Tensor
     width_px: tf.Tensor  # as stored, before any turning; 0 if the header is damaged
     height_px: tf.Tensor
-    orientation: tf.Tensor  # 1 to 8
+    orientation: tf.Tensor  # 1 to 8; 0 if the tag is malformed
 
 
 class Bytes:
@@ -123,12 +123,13 @@ def _webp(file: Bytes) -> Found:
     flags = file.number(20, 1) * tf.cast(file.starts(12, b"VP8X"), tf.int64)
     animated, has_exif = flags // 2 % 2, flags // 8 % 2
     exif = file.text(at + 8, file.number(at + 4, 4, True) * has_exif)
+    whole = ~searching(at) & (file.number(4, 4, True) + 8 <= file.length)
     # An animation's frames would all be decoded, past any budget.
-    return size[0] * (1 - animated) * tf.cast(~searching(at), tf.int64), size[1], exif
+    return size[0] * (1 - animated) * tf.cast(whole, tf.int64), size[1], exif
 
 
 def _orientation(exif: Bytes) -> tf.Tensor:
-    """Tag 0x0112 of the block's first directory, or 1."""
+    """Tag 0x0112 of the block's first directory; 1 without it, and 0 if it is malformed."""
     start = tf.cast(exif.starts(0, EXIF_PREFIX), tf.int64) * len(EXIF_PREFIX)
     little = exif.starts(start, b"II*\0")
     directory = start + exif.number(start + 4, 4, little)
@@ -144,5 +145,6 @@ def _orientation(exif: Bytes) -> tf.Tensor:
 
     # The standard's type is SHORT (3); some writers use LONG (4).
     value = tf.where(field(2, 2) == 4, field(8, 4), field(8, 2))
-    valid = (field(0, 2) == ORIENTATION_TAG) & (value >= 1) & (value <= 8)
-    return tf.reduce_max(tf.concat([[1], tf.where(valid, value, 1)], axis=0))
+    valid = ((field(2, 2) == 3) | (field(2, 2) == 4)) & (field(4, 4) == 1)
+    found = tf.where(valid, tf.where((value >= 1) & (value <= 8), value, 1), 0)
+    return tf.concat([[1], tf.boolean_mask(found, field(0, 2) == ORIENTATION_TAG)], axis=0)[-1]

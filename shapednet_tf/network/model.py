@@ -7,14 +7,14 @@ from keras import layers
 from shapednet_tf.config import Network, preset_settings
 from shapednet_tf.network.heads import STRIDES, detection_heads
 from shapednet_tf.network.trunks import TRUNKS
-from shapednet_tf.network.units import NORM_EPSILON, Units, units_of
+from shapednet_tf.network.units import NORM_EPSILON, Norm, Units, units_of
 
 HEAD_SLOPE = 0.1
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 
-def build_model(preset: str | Network = "paper", *, folded: bool = False) -> keras.Model:
+def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNormalization) -> keras.Model:
     """A plain Keras functional model with random weights.
 
     Input: pictures [batch, height, width, 3], RGB from 0 to 1. Outputs: `fat` [batch, 1]; `stride32`,
@@ -23,10 +23,10 @@ def build_model(preset: str | Network = "paper", *, folded: bool = False) -> ker
     """
     network = preset if isinstance(preset, Network) else preset_settings(preset).network
     pictures = keras.Input((network.height_px, network.width_px, 3), name="pictures")
-    maps = _trunk(network, folded)(pictures)
+    maps = _trunk(network, norm)(pictures)
 
     head_inputs = [keras.Input(features.shape[1:], dtype=features.dtype) for features in maps[1:]]
-    raw = detection_heads(head_inputs, Units(HEAD_SLOPE, network.norm_momentum, folded), network)
+    raw = detection_heads(head_inputs, Units(HEAD_SLOPE, network.norm_momentum, norm), network)
     detections = keras.Model(head_inputs, raw, name="heads")(maps[1:])
 
     start = "glorot_uniform" if network.fat_start == "glorot" else "zeros"
@@ -40,17 +40,17 @@ def build_model(preset: str | Network = "paper", *, folded: bool = False) -> ker
     return keras.Model(pictures, outputs, name="shapednet")
 
 
-def _trunk(network: Network, folded: bool) -> keras.Model:
+def _trunk(network: Network, norm: Norm) -> keras.Model:
     x = pictures = keras.Input((network.height_px, network.width_px, 3))
     if network.imagenet_input:
         x = layers.Normalization(mean=IMAGENET_MEAN, variance=[d * d for d in IMAGENET_DEVIATION])(x)
-    maps = TRUNKS[network.trunk](x, Units(network.trunk_slope, network.norm_momentum, folded), network)
+    maps = TRUNKS[network.trunk](x, Units(network.trunk_slope, network.norm_momentum, norm), network)
     return keras.Model(pictures, maps, name="trunk")
 
 
 def fold(model: keras.Model, network: Network) -> keras.Model:
     """The same function for inference, with each batch normalisation merged into its convolution."""
-    folded = build_model(network, folded=True)
+    folded = build_model(network, norm=None)
     folded.get_layer("fat").set_weights(model.get_layer("fat").get_weights())
     for part in ("trunk", "heads"):
         pairs = zip(units_of(model.get_layer(part)), units_of(folded.get_layer(part)), strict=True)

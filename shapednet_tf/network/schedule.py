@@ -1,4 +1,4 @@
-"""Adam, with a linear warm-up and a cosine decay."""
+"""The learning rate: a linear warm-up, then a cosine decay."""
 
 import keras
 
@@ -14,10 +14,3 @@ def learning_rate_schedule(
     return keras.optimizers.schedules.CosineDecay(
         0.0, steps - warmup_steps, warmup_target=settings.learning_rate, warmup_steps=warmup_steps
     )
-
-
-def build_optimizer(settings: Settings, steps_per_epoch: int) -> keras.optimizers.Optimizer:
-    schedule = learning_rate_schedule(settings, steps_per_epoch)
-    optimizer = keras.optimizers.Adam(schedule, weight_decay=settings.weight_decay or None)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-    return optimizer

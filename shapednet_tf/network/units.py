@@ -9,6 +9,9 @@ from keras import KerasTensor, layers
 
 NORM_EPSILON = 1e-5
 
+# The class of batch normalisation. None is for inference, where it is folded into each convolution.
+Norm = type[layers.BatchNormalization] | None
+
 
 @dataclass
 class Units:
@@ -16,7 +19,7 @@ class Units:
 
     slope: float
     momentum: float
-    folded: bool  # For inference: batch normalisation is folded into each convolution's bias.
+    norm: Norm
     made: int = 0
 
     def __call__(
@@ -28,11 +31,9 @@ class Units:
             x = layers.ZeroPadding2D(((spare - spare // 2, spare // 2),) * 2)(x)
         padding = "same" if stride == 1 else "valid"
         name = self.next_name()
-        x = layers.Conv2D(channels, size, stride, padding, use_bias=self.folded, name=name)(x)
-        if not self.folded:
-            x = layers.BatchNormalization(momentum=self.momentum, epsilon=NORM_EPSILON, name=f"{name}_norm")(
-                x
-            )
+        x = layers.Conv2D(channels, size, stride, padding, use_bias=not self.norm, name=name)(x)
+        if self.norm:
+            x = self.norm(momentum=self.momentum, epsilon=NORM_EPSILON, name=f"{name}_norm")(x)
         return self.activate(x) if activate else x
 
     def activate(self, x: KerasTensor) -> KerasTensor:

@@ -6,8 +6,6 @@ from shapednet_tf.report.analysis import SPLITS, Analysis
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import counted, sentence
 
-CRITERIA = {"loss": "validation loss", "error": "validation error"}
-
 
 def methods_text(analysis: Analysis) -> str:
     facts = analysis.facts
@@ -87,8 +85,7 @@ def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
     if settings.get("freeze_epochs"):
         yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epochs')}."
     if facts.best_epoch is not None and not facts.folds:
-        criterion = CRITERIA[settings.get("select_by", "loss")]
-        yield f"The weights of epoch {facts.best_epoch}, which had the lowest {criterion}, were kept."
+        yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
     if analysis.scored["covered"].notna().any():
         yield (
             f"Each estimate has a {facts.interval_level:.0%} split-conformal interval, calibrated on a "

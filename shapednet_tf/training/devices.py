@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
+from shapednet_tf.runtime import cpu_has_bfloat16
 
 FLOAT16_CAPABILITY = (7, 0)
 BFLOAT16_CAPABILITY = (8, 0)
@@ -86,8 +87,10 @@ def has_gpu() -> bool:
 def precision_of(settings: Settings) -> str:
     if settings.precision != "auto":
         return settings.precision
+    if not has_gpu():
+        return "mixed_bfloat16" if cpu_has_bfloat16() else "float32"
     details = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
-    weakest = min((gpu.get("compute_capability", (0, 0)) for gpu in details), default=(0, 0))
+    weakest = min(gpu.get("compute_capability", (0, 0)) for gpu in details)
     if weakest >= BFLOAT16_CAPABILITY:
         return "mixed_bfloat16"
     return "mixed_float16" if weakest >= FLOAT16_CAPABILITY else "float32"

@@ -86,7 +86,7 @@ class Fitting:
 
     def _fold_readings(self, fold: int) -> pd.DataFrame:
         rows = self.rows[self.rows["fold"] == fold]
-        read = pd.read_csv(self._fold_file(fold), float_precision="round_trip").set_axis(rows.index)
+        read = pd.read_csv(self._fold_file(fold)).set_axis(rows.index)
         return rows.assign(**read, split="test")
 
     def _train(

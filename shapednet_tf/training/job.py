@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from shapednet_tf import run_files
 from shapednet_tf.cohort import learned
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.table import write_table
 from shapednet_tf.config import flatten, read_config
 from shapednet_tf.errors import InputError, TrainingError
@@ -56,7 +57,7 @@ def train(
         chosen = choose_settings(cohort, changes)
     plan = make_plan(cohort, chosen, devices)
     if resumes:
-        resuming.require_same_inputs(folder, plan)
+        plan = resuming.resumed_plan(folder, plan)
         if (folder / run_files.SAVED_MODEL / "1").exists():
             say(f"{folder} is already finished.")
             return Run.open(folder)
@@ -125,10 +126,11 @@ def _announce(plan: Plan, devices: Devices) -> None:
     if settings.folds:
         say(f"{people.sum():,} {who}: {settings.folds}-fold cross-validation, then one model on all of them.")
     else:
-        say(
-            f"{people.sum():,} {who}: {people['train']:,} train, {people['validation']:,} validate, {people['test']:,} test."
-        )
-    how = f"{devices.count} device(s), {precision_of(settings)}{', XLA' if uses_xla(settings) else ''}"
-    say(f"Training for {settings.epochs:,} epochs from {plan.config.start} ({how}).")
+        shares = (f"{people[split]:,} {split}" for split in ("train", "validation", "test"))
+        say(f"{people.sum():,} {who}: {', '.join(shares)}.")
+    how = (
+        f"{counted(devices.count, 'device')}, {precision_of(settings)}{', XLA' if uses_xla(settings) else ''}"
+    )
+    say(f"Training for {counted(settings.epochs, 'epoch')} from {plan.config.start} ({how}).")
     for note in plan.config.notes:
         say(note)

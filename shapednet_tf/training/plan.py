@@ -40,6 +40,7 @@ class Plan:
     rows: (
         pd.DataFrame
     )  # the photos in use, with `split`, the facts from `check`, and `fold` if cross-validated
+    given: pd.DataFrame  # the same rows as the table has them, before boxes and splits were made
     learned: pd.DataFrame
 
 
@@ -79,6 +80,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
     known = learned.known_people(cohort, findings.photos, start.learned)
 
     used, notes = in_views(cohort, settings.views), []
+    given = used.table
     if known:
         notes.append(
             f"The starting model had learned from {len(known):,} of these people, so they only train."
@@ -121,7 +123,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
     # Validation people choose the epoch, so the model has learned from them too.
     taught = cohort.table["subject_id"].isin(rows.loc[rows["split"] != "test", "subject_id"])
     everyone = pd.concat([start.learned, learned.identify(cohort, findings.photos)[taught]])
-    return Plan(config, start, rows, everyone.drop_duplicates())
+    return Plan(config, start, rows, given, everyone.drop_duplicates())
 
 
 def _people(table: pd.DataFrame) -> int:

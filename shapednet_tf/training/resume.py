@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from shapednet_tf.training.plan import Plan
 MANIFEST = f"{CHECKPOINT}/cohort.json"
 # These change no result. The starting weights are compared by their contents, and may move.
 FREE_TO_CHANGE = ("tensorboard", "weights")
+# Kept rather than made again, since a later release may split people or find boxes a little differently.
+DECIDED = ["split", "fold", *BOX]
 SHOWN = 5
 
 
@@ -33,35 +35,40 @@ def resumed_settings(folder: Path, target: str, changes: Mapping[str, Any]) -> S
 
 
 def remember_cohort(folder: Path, plan: Plan) -> None:
-    write_json(_manifest(plan), folder / MANIFEST)
+    tables = {"given": _given(plan), "decided": _by_photo(plan.rows.filter(DECIDED), plan)}
+    write_json(tables, folder / MANIFEST)
 
 
-def require_same_inputs(folder: Path, plan: Plan) -> None:
+def resumed_plan(folder: Path, plan: Plan) -> Plan:
+    """The plan as the run began with it, once its cohort and starting weights prove to be the same."""
     stored = RunConfig.load(folder)
     if stored.start_sha256 != plan.config.start_sha256:
-        _refuse(
-            folder, [f"the weights are not those it started from ({stored.settings.weights or stored.start})"]
-        )
-    before, now = json.loads((folder / MANIFEST).read_text(encoding="utf-8")), _manifest(plan)
-    gone = [f"the cohort no longer has {photo}" for photo in before if photo not in now]
-    _refuse(folder, gone + [f"{photo} is new to the cohort" for photo in now if photo not in before])
-    # A changed value can move other people between splits, so causes are named before their effects.
-    for names in (
-        ("picture", plan.config.target, "subject_id", "view", "synthetic", *BOX),
-        ("split", "fold"),
-    ):
-        changed = [(photo, n) for photo in now for n in names if before[photo].get(n) != now[photo].get(n)]
-        _refuse(folder, [f"the cohort has another {name} for {photo}" for photo, name in changed])
+        _refuse(folder, [f"it started from other weights ({stored.settings.weights or stored.start})"])
+    manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+    before, now = manifest["given"], _given(plan)
+    differences = [f"the cohort no longer has {photo}" for photo in before if photo not in now]
+    for photo, values in now.items():
+        if photo not in before:
+            differences.append(f"{photo} is new to the cohort")
+        else:
+            changed = [name for name, value in values.items() if before[photo].get(name) != value]
+            differences += [f"the cohort has another {name} for {photo}" for name in changed]
+    _refuse(folder, differences)
+    decided = pd.DataFrame([manifest["decided"][photo] for photo in now], plan.rows.index)
+    rows = plan.rows.assign(**decided.astype(dict.fromkeys(BOX, float)))
+    settings = stored.settings.changed({name: getattr(plan.config.settings, name) for name in FREE_TO_CHANGE})
+    return replace(plan, rows=rows, config=replace(stored, settings=settings))
 
 
-def _manifest(plan: Plan) -> dict[str, dict[str, Any]]:
-    rows: pd.DataFrame = plan.rows.assign(picture=plan.rows["sha256"])
-    repeat = rows.groupby("photo").cumcount()
-    names = rows["photo"].where(repeat == 0, rows["photo"] + " (" + (repeat + 1).astype(str) + ")")
-    kept = rows.filter(
-        ["picture", plan.config.target, "subject_id", "view", "synthetic", *BOX, "split", "fold"]
-    )
-    return json.loads(kept.set_axis(names).to_json(orient="index"))
+def _given(plan: Plan) -> dict[str, dict[str, Any]]:
+    columns = [plan.config.target, "subject_id", "view", "synthetic", "split", *BOX]
+    return _by_photo(plan.given.reindex(columns=columns).assign(picture=plan.rows["sha256"]), plan)
+
+
+def _by_photo(table: pd.DataFrame, plan: Plan) -> dict[str, dict[str, Any]]:
+    photos, repeat = plan.rows["photo"], plan.rows.groupby("photo").cumcount()
+    names = photos.where(repeat == 0, photos + " (" + (repeat + 1).astype(str) + ")")
+    return table.astype(object).where(table.notna(), None).set_axis(names).to_dict("index")
 
 
 def _refuse(folder: Path, differences: list[str]) -> None:

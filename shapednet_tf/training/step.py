@@ -8,9 +8,10 @@ import tensorflow as tf
 from shapednet_tf.config import Settings
 from shapednet_tf.network.loss import TERMS, measure
 from shapednet_tf.network.model import build_model
-from shapednet_tf.network.schedule import build_optimizer
+from shapednet_tf.network.schedule import learning_rate_schedule
 from shapednet_tf.training.batches import Batch
 from shapednet_tf.training.devices import Devices, precision_of, uses_xla
+from shapednet_tf.training.kernels import FusedAdam, FusedNorm
 
 Sums = dict[str, tf.Tensor]
 
@@ -30,10 +31,12 @@ class Trainer:
         with devices.strategy.scope():
             keras.config.set_dtype_policy(precision)
             try:
-                self.model = build_model(settings.network)
+                self.model = build_model(settings.network, norm=FusedNorm)
             finally:
                 keras.config.set_dtype_policy(callers_policy)
-            self.optimizer = build_optimizer(settings, steps_per_epoch)
+            rate = learning_rate_schedule(settings, steps_per_epoch)
+            self.optimizer = FusedAdam(rate, weight_decay=settings.weight_decay or None)
+            self.optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
             if self._scales_loss:
                 self.optimizer = keras.optimizers.LossScaleOptimizer(self.optimizer)
             # Built before any freezing, so that every checkpoint holds the same variables.

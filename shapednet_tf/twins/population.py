@@ -108,3 +108,12 @@ def draw_people(count: int, seed: int = 0) -> pd.DataFrame:
     ids = [f"twin-{seed}-{number:05d}" for number in range(1, count + 1)]
     sexes = [SEXES[generator(seed, name, Stream.SEX).integers(2)] for name in ids]
     return complete(pd.DataFrame({"subject_id": ids, "sex": sexes}), seed)
+
+
+def typical_fat(people: pd.DataFrame) -> pd.Series:
+    """The median body fat of people with each row's measures: the value without its scatter."""
+    parts = [
+        pd.Series(_draw(_chains()[str(sex)][FAT], rows, np.full(len(rows), 0.5)), rows.index)
+        for sex, rows in people.groupby("sex")
+    ]
+    return pd.concat(parts).reindex(people.index)

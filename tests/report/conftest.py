@@ -59,7 +59,6 @@ def facts():
         "interval_level": 0.9,
         "reads_region": True,
         "mirror_average": False,
-        "select_by": "error",
     }
     return RunFacts(
         "body_fat_pct",

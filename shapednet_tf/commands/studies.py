@@ -1,0 +1,84 @@
+"""`shapednet study sex`, `views` and `robustness`. Each goes on after an interruption when run again."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions
+from shapednet_tf.commands.training import NO_FLAGS, TrainingOptions
+
+
+def sex(
+    cohort: Path,
+    /,
+    *,
+    out: Path,
+    training: TrainingOptions = NO_FLAGS,
+    options: CohortOptions = DEFAULT_OPTIONS,
+) -> None:
+    """Compare male, female and sex-neutral models on one split, as the paper does.
+
+    Parameters
+    ----------
+    cohort
+        The table, with a sex column.
+    out
+        The folder for the three runs and the report.
+    """
+    from shapednet_tf.studies.sex import study_sex
+
+    print(study_sex(options.read(cohort), out, **training.given))
+
+
+def views(
+    cohort: Path,
+    /,
+    *,
+    out: Path,
+    training: TrainingOptions = NO_FLAGS,
+    options: CohortOptions = DEFAULT_OPTIONS,
+) -> None:
+    """Measure what each view adds to the front photo.
+
+    Parameters
+    ----------
+    cohort
+        The table, with subject_id and view columns.
+    out
+        The folder for the two runs and the report.
+    """
+    from shapednet_tf.studies.views import study_views
+
+    print(study_views(options.read(cohort), out, **training.given))
+
+
+def robustness(
+    run: Path,
+    cohort: Path | None = None,
+    /,
+    *,
+    out: Path,
+    count: int = 100,
+    scene: str = "studio",
+    options: CohortOptions = DEFAULT_OPTIONS,
+) -> None:
+    """Measure how estimates and refusals move with light, blur, compression, tilt and distance.
+
+    Parameters
+    ----------
+    run
+        A folder made by fit.
+    cohort
+        The photos to disturb. The default is the run's own test photos.
+    out
+        The folder for the report.
+    count
+        At most this many people.
+    scene
+        For twins: the scene in which backdrop and camera height are changed.
+    """
+    from shapednet_tf.run import Run
+    from shapednet_tf.studies.robustness import study_robustness
+
+    opened = Run.open(run)
+    other = replace(options, target=opened.target).read(cohort) if cohort else None
+    print(study_robustness(opened, other, out, count=count, scene=scene))

@@ -1,0 +1,49 @@
+"""Several models on one split, for the studies that compare them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.config import read_config
+from shapednet_tf.errors import InputError
+from shapednet_tf.progress import say
+from shapednet_tf.report.terms import counted
+from shapednet_tf.stats.comparisons import Paired
+from shapednet_tf.studies.journal import Journal, digest
+from shapednet_tf.training.job import train
+from shapednet_tf.training.plan import choose_settings
+
+
+class Arms:
+    """Trains each model into a run of its own under `folder`. Called again, each run resumes."""
+
+    def __init__(self, study: str, cohort: Cohort, folder: Path, settings: Mapping[str, Any]) -> None:
+        given = {name: value for name, value in settings.items() if value is not None}
+        given = (read_config(given.pop("config")) if "config" in given else {}) | given
+        if given.get("folds", 1) > 1:
+            raise InputError("A study compares its models on one split; leave out --folds.")
+        # The preset is chosen once, or a smaller group could get another network.
+        chosen = choose_settings(cohort, {**given, "weights": given.get("weights") and str(given["weights"])})
+        self.seed, self.folder, self.synthetic = chosen.seed, folder, False
+        self.settings = given | {"preset": chosen.preset, "folds": 1}
+        Journal(folder, {"study": study, "cohort": digest(cohort.table.drop(columns=["path", "row"]))})
+
+    def tested(self, name: str, cohort: Cohort, **settings: Any) -> pd.DataFrame:
+        """The test photos of the model `name`, with each one's `error`."""
+        say(f"Model: {name}")
+        run = train(cohort, self.folder / name, resume=True, **self.settings | settings)
+        self.synthetic |= run.config.synthetic
+        rows = run.predictions.query("split == 'test'")
+        return rows.assign(error=rows["estimate"] - rows["reference"])
+
+
+def compared(first: str, second: str, result: Paired) -> str:
+    """A paired difference of absolute errors, in words."""
+    interval = f"95% CI {result.low:+.2f} to {result.high:+.2f}, {counted(result.people, 'subjects')}"
+    verdict = (
+        "worse than" if result.low > 0 else "better than" if result.high < 0 else "not shown to differ from"
+    )
+    return f"{first} is {verdict} {second}: a difference in MAE of {result.difference:+.2f} ({interval})."

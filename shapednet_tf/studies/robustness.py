@@ -1,0 +1,123 @@
+"""How far a model's estimates and refusals move when the photo is taken a little differently."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.photos import read_photo
+from shapednet_tf.errors import InputError
+from shapednet_tf.inference.canvas import canvas_of, in_batches
+from shapednet_tf.inference.statuses import OK, judge
+from shapednet_tf.progress import track
+from shapednet_tf.report.figures import forest
+from shapednet_tf.report.study import Section
+from shapednet_tf.run import Run
+from shapednet_tf.stats.means import mean
+from shapednet_tf.studies.disturbances import DISTURBANCES, RESHOOTS
+from shapednet_tf.studies.journal import Journal, digest
+from shapednet_tf.studies.outcome import Outcome
+from shapednet_tf.twins import photograph
+
+PHOTO_SIDE_PX = 900
+AS_TAKEN = ("none", "as taken")
+
+
+def study_robustness(
+    run: Run, cohort: Cohort | None, out: str | Path, *, count: int = 100, scene: str = "studio"
+) -> Outcome:
+    """Disturb one photo of each of `count` people: the run's own test people, or those of another cohort.
+
+    Twins are also rendered again in `scene`, with other backdrops and camera heights.
+    """
+    if count < 2:
+        raise InputError("--count must be 2 or more.")
+    rows = run.test_rows(cohort).drop_duplicates("subject_id").head(count)
+    model = digest(pd.DataFrame(run.calibration.feature_mean))
+    people = digest(rows[["subject_id", "photo", "reference"]])
+    journal = Journal(Path(out), {"study": "robustness", "model": model, "people": people, "scene": scene})
+    reader = _Reader(run, rows, journal)
+
+    def photo(row: dict[str, Any]) -> np.ndarray:
+        return read_photo(row["path"], min_side_px=PHOTO_SIDE_PX).pixels
+
+    def twin(row: dict[str, Any], **options: Any) -> np.ndarray:
+        return photograph(row, scene=scene, view=row["view"], **options).pixels
+
+    plain = reader.read(AS_TAKEN, photo)
+    results = [reader.compare(AS_TAKEN, plain, plain)]
+    for key, change in track(DISTURBANCES.items(), "Disturbing photos", len(DISTURBANCES)):
+        results.append(reader.compare(key, reader.read(key, lambda row: change(photo(row))), plain))  # noqa: B023
+    if rows["synthetic"].all() and {"sex", "height_cm", "weight_kg"} <= set(rows):
+        plain = reader.read(("none", "rendered again"), twin)
+        for key, options in track(RESHOOTS.items(), "Rendering twins again", len(RESHOOTS)):
+            results.append(reader.compare(key, reader.read(key, lambda row: twin(row, **options)), plain))  # noqa: B023
+
+    table = pd.DataFrame(results)
+    changed = table[1:]
+    text = (
+        f"One photo of each of {len(rows)} subjects, changed in one way at a time. The shift is the estimate "
+        "minus that of the unchanged photo. It counts refused photos too, except in the last column, which is "
+        "what a user would be shown."
+    )
+    if run.settings.folds and cohort is None:
+        text += (
+            " This run was cross-validated, so its model has trained on these subjects: the MAE flatters it."
+        )
+    figure = forest(
+        changed["change"] + ", " + changed["level"], changed, "shift", "Mean shift of the estimate"
+    )
+    synthetic = run.config.synthetic or bool(rows["synthetic"].all())
+    sections = [Section("Shifts and refusals", text, table, figure)]
+    return Outcome.write(Path(out), "How robust is the estimate?", _findings(table), sections, synthetic)
+
+
+@dataclass
+class _Reader:
+    run: Run
+    rows: pd.DataFrame
+    journal: Journal
+
+    def read(self, key: tuple[str, str], picture: Callable[[dict[str, Any]], np.ndarray]) -> np.ndarray:
+        """[2, people]: each estimate, and 1 where it is refused."""
+
+        def compute() -> np.ndarray:
+            side_px, calibration = self.run.settings.network.canvas_px, self.run.calibration
+            batches = in_batches(self.rows.to_dict("records"), side_px)
+            canvases = ([canvas_of(picture(row), side_px) for row in batch] for batch in batches)
+            readings = self.run.signatures.examiner.read_all(canvases)
+            return np.stack(
+                [
+                    readings.estimate,
+                    judge(readings, calibration.distance(readings.features), calibration) != OK,
+                ]
+            )
+
+        return self.journal.step(" ".join(key), compute)
+
+    def compare(self, key: tuple[str, str], changed: np.ndarray, plain: np.ndarray) -> dict[str, Any]:
+        shift, answered = changed[0] - plain[0], changed[1] == 0
+        return {
+            "change": key[0],
+            "level": key[1],
+            **mean(shift).interval().columns("shift"),
+            "absolute_shift": np.abs(shift).mean(),
+            "mae": (changed[0] - self.rows["reference"]).abs().mean(),
+            "refused": changed[1].mean(),
+            "absolute_shift_where_answered": mean(np.abs(shift[answered])).value,
+        }
+
+
+def _findings(table: pd.DataFrame) -> list[str]:
+    findings = [f"As taken, {table['refused'][0]:.0%} of the photos are refused."]
+    for change, levels in table[1:].groupby("change", sort=False):
+        worst = levels.loc[levels["absolute_shift"].idxmax()]
+        findings.append(
+            f"{str(change).capitalize()}: the estimate moves most at {worst['level']}, by "
+            f"{worst['absolute_shift']:.2f} on average, where {worst['refused']:.0%} are refused."
+        )
+    return findings

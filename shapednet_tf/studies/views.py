@@ -1,0 +1,77 @@
+"""The experiment that the paper left open: what does each view add to the front?"""
+
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from shapednet_tf.cohort.check import check_cohort
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.split import split_people
+from shapednet_tf.config import Settings, View
+from shapednet_tf.errors import InputError
+from shapednet_tf.report.figures import forest
+from shapednet_tf.report.study import Section
+from shapednet_tf.stats.comparisons import paired
+from shapednet_tf.stats.means import mean
+from shapednet_tf.studies.arms import Arms, compared
+from shapednet_tf.studies.outcome import Outcome
+from shapednet_tf.training.calibrate import combined_errors
+
+FRONT_MODEL = "front, by its own model"
+
+
+def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
+    """Fit a model on the front and one on all views, on one split. `settings` are those of `train`."""
+    check_cohort(cohort).raise_errors()
+    present = [view for view in get_args(View) if view in set(cohort.table["view"])]
+    views = Settings().changed({"views": settings.pop("views", None) or present}).views
+    others = [view for view in views if view != "front"]
+    if "front" not in views or not others or not cohort.has_ids:
+        raise InputError(
+            f"{cohort.path}: this study needs subject_id, and photos from the front and another view."
+        )
+    arms = Arms("views", cohort, Path(out), settings)
+    cohort = cohort.with_table(cohort.table.assign(split=split_people(cohort, arms.seed)))
+    front, every = (
+        arms.tested("front", cohort, views=("front",)),
+        arms.tested("all_views", cohort, views=views),
+    )
+
+    choices = dict.fromkeys(
+        [*((view,) for view in views), *(("front", view) for view in others), ("front", *others)]
+    )
+    sets = {FRONT_MODEL: combined_errors(front, ("front",))}
+    sets |= {" + ".join(choice): combined_errors(every, choice) for choice in choices}
+    # Only those who have every view count, so that all rows are about the same people.
+    errors = pd.DataFrame(
+        {name: s["error"].abs().groupby(s["subject_id"]).mean() for name, s in sets.items()}
+    ).dropna()
+    if len(errors) < 2:
+        raise InputError(
+            f"{cohort.path}: fewer than two test people have a photo from each of {', '.join(views)}."
+        )
+    gains = {name: paired(errors[name], errors[FRONT_MODEL]) for name in errors if name != FRONT_MODEL}
+    table = pd.DataFrame(
+        {"views": name, "people": len(errors), **mean(errors[name]).interval().columns("mae")}
+        for name in errors
+    )
+    sections = [
+        Section(
+            "Error by view",
+            "One model learned from the front alone. Another learned from every view, and gives all the "
+            "other rows; with several views, its estimates are averaged.",
+            table,
+            forest(table["views"], table, "mae", "Mean absolute error"),
+        ),
+        Section(
+            "Against the front alone",
+            "The paired difference in absolute error. Below zero is better. The p-values are not adjusted "
+            "for making several comparisons.",
+            pd.DataFrame({"views": name, **gain.columns()} for name, gain in gains.items()),
+        ),
+    ]
+    findings = [
+        compared(name.capitalize(), "the front alone", gain) for name, gain in gains.items() if "+" in name
+    ]
+    return Outcome.write(Path(out), "What does each view add?", findings, sections, arms.synthetic)

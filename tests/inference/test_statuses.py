@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from shapednet_tf.config import Settings
+from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.examiner import Readings
+from shapednet_tf.inference.statuses import STATUSES, judge
+from shapednet_tf.training.calibrate import calibrate
+from shapednet_tf.twins import draw_people, photograph
+
+PEOPLE = draw_people(7, seed=5).to_dict("records")
+CALIBRATION = Calibration(np.zeros(1), np.eye(1), lowest=5, highest=60, max_distance=2)
+
+
+def cut(person, top, bottom):
+    pixels, box = photograph(person)
+    return pixels[
+        int(box[1] + top * (box[3] - box[1])) if top else 0 : int(box[3] - bottom * (box[3] - box[1]))
+        if bottom
+        else None
+    ]
+
+
+@pytest.mark.parametrize(
+    ("picture", "status"),
+    [
+        (lambda person: photograph(person).pixels, "ok"),
+        (lambda person: photograph(person, empty=True).pixels, "no_person"),
+        (lambda person: photograph(person).pixels[::-1], "no_person"),
+        (lambda person: photograph(person, companion=PEOPLE[-1]).pixels, "several_people"),
+        (lambda person: cut(person, 0.14, 0), "cut_off"),
+        (lambda person: cut(person, 0, 0.25), "cut_off"),
+    ],
+)
+def test_each_kind_of_photo_gets_its_status(trained_run, encode, picture, status):
+    records = trained_run.predict(
+        [encode(Image.fromarray(picture(p)), "JPEG", quality=92) for p in PEOPLE[:-1]]
+    )
+    assert [record["status"] for record in records].count(status) >= 5
+    for record in records:
+        refused = record["status"] != "ok"
+        assert (record["body_fat_pct"] is None, record["low"] is None, bool(record["reason"])) == (
+            refused,
+        ) * 3
+
+
+def test_a_model_of_twins_gives_real_people_no_number(trained_run, data):
+    real = [data / "coco_people/val2017", *sorted((data / "bodym/train/front").iterdir())[:30]]
+    assert {record["body_fat_pct"] for record in trained_run.predict(real)} == {None}
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"),
+    [
+        ({}, "ok"),
+        ({"estimate": np.nan}, "unfamiliar"),
+        ({"estimate": 75}, "unfamiliar"),
+        ({"distance": np.nan}, "unfamiliar"),
+        ({"distance": 3, "whole": 0.1}, "cut_off"),
+        ({"whole": 0.1, "second": 0.9}, "several_people"),
+        ({"confidence": np.nan}, "no_person"),
+    ],
+)
+def test_in_doubt_there_is_no_answer(changes, status):
+    given = {"estimate": 30, "confidence": 1, "second": 0, "whole": 1, "distance": 1} | changes
+    values = {name: np.array([value], float) for name, value in given.items()}
+    distance = values.pop("distance")
+    assert (
+        STATUSES[int(judge(Readings(box=None, features=None, **values), distance, CALIBRATION)[0])] == status
+    )
+
+
+def test_views_whose_errors_cancel_get_a_narrower_interval_together():
+    front = pd.DataFrame(
+        {"subject_id": range(9), "view": "front", "reference": 30, "estimate": 34, "distance": 1}
+    )
+    held_out = pd.concat([front, front.assign(view="back", estimate=27)], ignore_index=True)
+    settings = replace(Settings(), views=("front", "back"))
+    found = calibrate(CALIBRATION, held_out, settings)
+    assert (found.half_width, found.combined_half_width) == (4, 0.5)
+    assert calibrate(CALIBRATION, held_out.query("subject_id < 8"), settings).half_width == np.inf

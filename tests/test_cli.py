@@ -1,0 +1,80 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from shapednet_tf.cli import main
+
+FIELDS = [
+    "photo",
+    "status",
+    "reason",
+    "body_fat_pct",
+    "low",
+    "high",
+    "box",
+    "confidence",
+    "label",
+    "synthetic",
+]
+
+
+def test_help_loads_neither_tensorflow_nor_pandas():
+    command = [sys.executable, "-X", "importtime", "-m", "shapednet_tf", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert all(name in done.stdout for name in ("demo", "fit", "predict", "study"))
+    assert not any(name in done.stderr for name in ("tensorflow", "pandas"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit gone.csv --out run", "gone.csv"),
+        ("fit gone.csv --out run --epoch 3", "--epochs"),
+        ("evaluate .", "is not a run"),
+        ("predict . gone.jpg", "gone.jpg does not exist"),
+        ("predict . README.md", "neither a finished run nor a SavedModel"),
+    ],
+)
+def test_a_wrong_call_exits_with_2_and_says_why(capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments.split())
+    assert message in capsys.readouterr().err
+
+
+def test_predict_answers_a_folder_in_order_past_a_bad_file(
+    trained_run, twins_table, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    photo = trained_run.test_rows().query("status == 'ok'")["path"].iloc[0]
+    shutil.copy(photo, "b.jpg")
+    (tmp_path / "=1+1.jpg").write_text("not a photo")
+    main(["predict", str(trained_run.folder), ".", "--format", "json", "--draw", "cards"])
+    bad, good = json.loads(capsys.readouterr().out)
+    assert list(bad) == list(good) == FIELDS
+    assert (bad["status"], bad["body_fat_pct"], good["status"], good["label"]) == (
+        "unreadable",
+        None,
+        "ok",
+        "person",
+    )
+    assert good["low"] < good["body_fat_pct"] < good["high"]
+    assert Image.open("cards/b_exam.png").height > 500
+
+    main(["predict", str(trained_run.folder / "saved_model"), ".", "--format", "csv"])
+    rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+    assert (rows[0]["photo"], float(rows[1]["body_fat_pct"])) == ("'=1+1.jpg", good["body_fat_pct"])
+    main(["predict", str(trained_run.folder), "b.jpg", "b.jpg", "--combine"])
+    assert f"{good['body_fat_pct']:.1f}" in capsys.readouterr().out
+
+
+def test_only_a_report_that_asks_for_examples_holds_photos(trained_run, tmp_path):
+    main(["evaluate", str(trained_run.folder), "--examples", "--out", str(tmp_path)])
+    own, with_cards = ((folder / "report.html").read_text() for folder in (trained_run.folder, tmp_path))
+    assert (own.count("image/jpeg"), with_cards.count("image/jpeg")) == (0, 6)
+    assert not any(private in own for private in ("twin-", "_front_", str(trained_run.folder)))
