@@ -1,0 +1,87 @@
+"""BMI from BodyM's silhouettes of real people: python benchmarks/bodym.py ROW WORK_FOLDER
+
+Every row is scored on the 87 people of repeats.csv. BodyM is for non-commercial use, and so are these runs.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+from common import data, fit, scores, show, tested, twins
+from cyclopts import App
+
+from shapednet_tf import Cohort
+from shapednet_tf.cohort.columns import BOX
+from shapednet_tf.cohort.table import write_table
+from shapednet_tf.training.calibrate import combined_errors
+
+app = App()
+COLUMNS = {"front": "front", "right": "side"}  # the side masks face the picture's right
+
+
+def mask_box(path: str) -> np.ndarray:
+    """The box of the largest white region, so that stray specks do not count."""
+    mask = np.asarray(cv2.imread(path, cv2.IMREAD_GRAYSCALE)) > 127
+    regions = cv2.connectedComponentsWithStats(mask.astype("uint8"))[2][1:]
+    x, y, width, height, _ = regions[regions[:, 4].argmax()]
+    return np.array([x, y, x + width, y + height])
+
+
+def cohort(work: Path, name: str) -> Cohort:
+    if not (path := work / f"bodym_{name}.csv").exists():
+        people = pd.read_csv(data(f"bodym/{name}.csv"))
+        rows = pd.concat(
+            people[["subject_id", "sex", "height_cm", "weight_kg"]].assign(
+                view=view, photo=[str(data("bodym") / photo) for photo in people[column]]
+            )
+            for view, column in COLUMNS.items()
+        )
+        rows[BOX] = [mask_box(photo) for photo in rows["photo"]]
+        work.mkdir(parents=True, exist_ok=True)
+        write_table(rows, path)
+    return Cohort.read(path, target="bmi")
+
+
+@app.command
+def front(work: Path, weights: str = "twins", seed: int = 0) -> None:
+    """Fit on the 1,600 front silhouettes of train.csv."""
+    run = fit(cohort(work, "train"), work / f"bodym-front-{weights}-{seed}", weights=weights, seed=seed)
+    rows = tested(run, cohort(work, "repeats"))
+    guess = (rows["reference"] - run.predictions["reference"].mean()).abs().mean()
+    show("1,600 real people, front", scores(rows) | {"MAE of guessing the mean": guess})
+
+
+@app.command
+def front_and_side(work: Path, seed: int = 0) -> None:
+    """Fit on both views, and combine each pair."""
+    views = tuple(COLUMNS)
+    run = fit(cohort(work, "train"), work / f"bodym-views-{seed}", views=views, seed=seed)
+    rows = tested(run, cohort(work, "repeats"))
+    errors = combined_errors(rows, views)["error"].abs()
+    figures = {"MAE": errors.mean(), "coverage": (errors <= run.calibration.combined_half_width).mean()}
+    show(
+        "1,600 real people, front and side", figures | dict(rows["error"].abs().groupby(rows["view"]).mean())
+    )
+
+
+@app.command
+def hundred(work: Path, preset: str = "compact", seed: int = 0) -> None:
+    """Fit on 100 of the people, in one split."""
+    everyone = cohort(work, "train")
+    chosen = everyone.table["subject_id"].drop_duplicates().sample(100, random_state=seed)
+    few = everyone.with_table(everyone.table[everyone.table["subject_id"].isin(chosen)])
+    run = fit(few, work / f"bodym-100-{preset}-{seed}", preset, folds=1, seed=seed)
+    show(f"100 real people, {preset}", scores(tested(run, cohort(work, "repeats"))))
+
+
+@app.command
+def from_twins(work: Path, seed: int = 0) -> None:
+    """Fit on twins' silhouettes alone."""
+    masks = twins(work / "silhouettes", scene="silhouette").with_target("bmi")
+    run = fit(masks, work / f"silhouettes-{seed}", seed=seed)
+    show("Twins alone, scored on real people", scores(tested(run, cohort(work, "repeats"))))
+
+
+if __name__ == "__main__":
+    app()

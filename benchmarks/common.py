@@ -1,0 +1,69 @@
+"""What the benchmarks share. They keep their cohorts and runs in a work folder, and reuse them."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import shapednet_tf
+from shapednet_tf import Cohort, write_twins
+
+if TYPE_CHECKING:  # A rival's process must not load TensorFlow.
+    from shapednet_tf import Run
+
+FRESH_SEED = 7_001  # of twins that no setting was tuned on
+
+
+def data(name: str) -> Path:
+    if "SHAPEDNET_DATA" not in os.environ:
+        raise SystemExit("Set SHAPEDNET_DATA to the folder of public data; docs/development.md describes it.")
+    return Path(os.environ["SHAPEDNET_DATA"]).resolve() / name
+
+
+def twins(folder: Path, **options: Any) -> Cohort:
+    table = folder / "cohort.csv"
+    return Cohort.read(table if table.exists() else write_twins(folder, **options))
+
+
+def fresh_twins(work: Path) -> Cohort:
+    return twins(work / "fresh", count=1000, seed=FRESH_SEED)
+
+
+def fit(cohort: Cohort, folder: Path, preset: str | None = "compact", **settings: Any) -> "Run":
+    return shapednet_tf.train(cohort, folder, preset, resume=True, **settings)
+
+
+def tested(run: "Run", cohort: Cohort) -> pd.DataFrame:
+    """`shapednet evaluate`'s predictions, with each one's `error`."""
+    rows = run.evaluate(cohort).predictions
+    covered = rows["reference"].between(rows["low"], rows["high"])
+    return rows.assign(error=rows["estimate"] - rows["reference"], ok=rows["status"] == "ok", covered=covered)
+
+
+def scores(rows: pd.DataFrame) -> dict[str, float]:
+    return {
+        "MAE": rows["error"].abs().mean(),
+        "MAPE": 100 * (rows["error"] / rows["reference"]).abs().mean(),
+        "bias": rows["error"].mean(),
+        "IoU": rows["iou"].mean(),
+        "ok": rows["ok"].mean(),
+        "coverage": rows["covered"].mean(),
+    }
+
+
+def show(name: str, figures: dict[str, float]) -> None:
+    print(f"{name}: {', '.join(f'{what} {value:.3f}' for what, value in figures.items())}", flush=True)
+
+
+def median_ms(call: Callable[[Any], Any], inputs: Iterable[Any]) -> float:
+    """The median time of a call, without the first two, which warm it up."""
+    times = []
+    for given in inputs:
+        started = time.perf_counter()
+        call(given)
+        times.append(time.perf_counter() - started)
+    return 1000 * statistics.median(times[2:])
