@@ -129,8 +129,9 @@ class Settings:
         for name, value in flatten(changes):
             if name not in known:
                 raise InputError(f"There is no setting '{name}'. {_nearest(name, known)}")
-            if name == "views" and isinstance(value, str):
-                value = list(dict.fromkeys(view.strip().lower() for view in value.split(",")))
+            if isinstance(value, str) and name != "weights":
+                words = list(dict.fromkeys(word.strip().lower() for word in value.split(",")))
+                value = words if name == "views" else ",".join(words)
             table, _, key = name.rpartition(".")
             (values[table] if table else values)[key] = value
         try:
@@ -195,9 +196,9 @@ PRESETS = {
     "compact": _SMALL.changed(
         {
             "preset": "compact",
-            "epochs": 30,
-            "min_steps": 1000,
-            "learning_rate": 2e-3,
+            "epochs": 15,
+            "min_steps": 300,
+            "learning_rate": 3e-4,
             "network": {"stem_channels": 16, "blocks": (1, 2, 2, 1)},
         }
     ),
@@ -205,6 +206,10 @@ PRESETS = {
 
 
 def preset_settings(name: str) -> Settings:
-    if not isinstance(name, str) or name not in PRESETS:
+    if (key := str(name).strip().lower()) not in PRESETS:
         raise InputError(f"There is no preset '{name}'. Choose from {', '.join(PRESETS)}.")
-    return PRESETS[name]
+    return PRESETS[key]
+
+
+# Without its start on twins, `compact` has everything to learn.
+COMPACT_FROM_RANDOM = {"epochs": 30, "min_steps": 1500, "learning_rate": 2e-3}

@@ -148,9 +148,7 @@ class Run:
     def finish(self, predictions: pd.DataFrame) -> None:
         """Write the report and the first SavedModel of a model that has just been trained."""
         if math.isinf(self.calibration.half_width):
-            say(
-                f"{self.calibration.people} held-out people are too few for an interval, so predictions have none."
-            )
+            say(f"{self.calibration.people} held-out people are too few to give predictions an interval.")
         say("Writing the report and the SavedModel.")
         reported = predictions.drop(columns=NOT_REPORTED)
         self.evaluation = write_report(reported, self.folder, facts=self._facts(), history=self.history)

@@ -35,7 +35,7 @@ def import_keras_quietly() -> None:
 
 
 def cpu_has_bfloat16() -> bool:
-    """Whether Linux lists bfloat16 instructions. Without them bfloat16 is emulated, and slower than float32."""
+    """Whether Linux lists bfloat16 instructions. Without them it is slower than float32."""
     listing = Path("/proc/cpuinfo")
     allowed = os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"  # the kernels that use them are oneDNN's
     return allowed and listing.exists() and "avx512_bf16" in listing.read_text()

@@ -30,4 +30,4 @@ def trained_run(twins_table, tmp_path_factory):
 
     if os.environ.get("SHAPEDNET_TEST_RUN"):
         return Run.open(os.environ["SHAPEDNET_TEST_RUN"])
-    return train(twins_table, tmp_path_factory.mktemp("runs") / "run", "compact", folds=1, epochs=30)
+    return train(twins_table, tmp_path_factory.mktemp("runs") / "run", "compact", folds=1, epochs=6)

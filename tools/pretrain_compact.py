@@ -4,6 +4,7 @@ They are trained on twins from the population model alone. Run it again to go on
 """
 
 from pathlib import Path
+from typing import Any
 
 import cyclopts
 import pandas as pd
@@ -33,7 +34,7 @@ def render(work: Path, scene: str, view: str, count: int) -> pd.DataFrame:
     return table.assign(photo=f"{name}/" + table["photo"])
 
 
-def main(work: Path, epochs: int = 24) -> None:
+def main(work: Path, epochs: int = 20) -> None:
     parts = [
         render(work, scene, view, count)
         for scene, counts in PICTURES.items()
@@ -45,7 +46,7 @@ def main(work: Path, epochs: int = 24) -> None:
     twins[FAT] = typical_fat(twins).round(2)
     twins["split"] = (twins.index % 40).map({0: "validation", 1: "test"}).fillna("train")
     write_table(twins, work / "cohort.csv")
-    settings = {"learning_rate": 2e-3, "weight_decay": 0.05, "loss": {"fat_weight": 8}}
+    settings: dict[str, Any] = {"weight_decay": 0.05, "loss": {"fat_weight": 8}}
     run = train(
         work / "cohort.csv",
         work / "run",

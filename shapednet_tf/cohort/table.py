@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ def parse_table(path: Path, columns: Mapping[str, str] | None) -> tuple[pd.DataF
     return pd.DataFrame({name: values for name, (values, _) in typed.items()}), problems
 
 
-def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+def write_table(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
     """Write CSV without the index. Text that a spreadsheet would run gets an apostrophe in front."""
     guarded = frame.rename(columns=_guarded)
     for name in guarded.select_dtypes(exclude=["number", "bool"]):

@@ -25,7 +25,7 @@ class TrainingOptions:
     seed
         Sets the split, the starting weights and the order of the pictures.
     weights
-        yolov3.weights, darknet53.conv.74, a timm name on the hub, an earlier run, or none.
+        yolov3.weights, darknet53.conv.74, a timm name on the hub, an earlier run, twins, or none.
     views
         The views to learn from, as in front,back. The default is front.
     folds

@@ -28,8 +28,8 @@ def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> 
     rows = table.assign(**findings.photos.loc[table.index], split="test")[~table["subject_id"].isin(known)]
     if rows.empty:
         raise InputError(
-            f"The model has learned from everybody in {cohort.path} (the same id or the same photo), so nobody "
-            "is left to test on. If these are other people, give them ids of their own."
+            f"The model has learned from everybody in {cohort.path} (the same id or the same photo), so "
+            "nobody is left to test on. If these are other people, give them ids of their own."
         )
     if rows["sha256"].isna().all():
         findings.raise_errors()

@@ -67,7 +67,7 @@ class Predictor:
                 yield {"photo": next(names), **record}
 
     def combine(self, person: Sequence[Record]) -> Record:
-        """One record from those of one person's photos, with the interval calibrated for one from each view."""
+        """One record from those of one person's photos, with an interval for one from each view."""
         if not person:
             raise InputError("There are no photos to combine.")
         outputs = self._served(

@@ -55,8 +55,8 @@ def _inspected(path: Path) -> Any:
         raise InputError(f"{path} is missing, truncated or damaged. Export the model again.") from None
     if forbidden := sorted(filter(REACHES_OUT.search, set(_operations(model)))):
         raise InputError(
-            f"{path} was not opened: it holds {', '.join(forbidden)}, which could reach outside the model and "
-            "which no ShapedNet export has. Get the run folder, and export it yourself."
+            f"{path} was not opened: it holds {', '.join(forbidden)}, which could reach outside the model "
+            "and which no ShapedNet export has. Get the run folder, and export it yourself."
         )
     return model
 

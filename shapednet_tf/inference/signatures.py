@@ -110,7 +110,7 @@ class Signatures:
         }
 
     def self_check(self, level: tf.Tensor) -> Record:
-        """The raw estimate for a ramp of grey. An export is checked by it, as no photo of nobody gets a number."""
+        """The raw estimate for a grey ramp. It checks an export, since only a person gets a number."""
         return {"raw": self.examiner.forward(self._ramps(level))["fat"][:, 0]}
 
     def expected_self_check(self, level: tf.Tensor) -> Record:

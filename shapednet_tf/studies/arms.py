@@ -28,7 +28,7 @@ class Arms:
         # The preset is chosen once, or a smaller group could get another network.
         chosen = choose_settings(cohort, {**given, "weights": given.get("weights") and str(given["weights"])})
         self.seed, self.folder, self.synthetic = chosen.seed, folder, False
-        self.settings = given | {"preset": chosen.preset, "folds": 1}
+        self.settings: dict[str, Any] = given | {"preset": chosen.preset, "folds": 1}
         Journal(folder, {"study": study, "cohort": digest(cohort.table.drop(columns=["path", "row"]))})
 
     def tested(self, name: str, cohort: Cohort, **settings: Any) -> pd.DataFrame:

@@ -61,13 +61,11 @@ def study_robustness(
     changed = table[1:]
     text = (
         f"One photo of each of {len(rows)} subjects, changed in one way at a time. The shift is the estimate "
-        "minus that of the unchanged photo. It counts refused photos too, except in the last column, which is "
-        "what a user would be shown."
+        "minus that of the unchanged photo. It counts refused photos too, except in the last column: "
+        "that is what a user would be shown."
     )
     if run.settings.folds and cohort is None:
-        text += (
-            " This run was cross-validated, so its model has trained on these subjects: the MAE flatters it."
-        )
+        text += " A cross-validated model has trained on these subjects, so the MAE flatters it."
     figure = forest(
         changed["change"] + ", " + changed["level"], changed, "shift", "Mean shift of the estimate"
     )

@@ -59,7 +59,7 @@ def study_sex(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
         ),
         Section(
             "Paired test",
-            "The sex-neutral model's absolute error minus that of the model for one sex, on the same subjects.",
+            "The sex-neutral model's absolute error minus the single-sex model's, on the same subjects.",
             pd.DataFrame({"sex": sex, **result.columns()} for sex, result in pairs.items()),
         ),
     ]

@@ -32,7 +32,7 @@ def steps_per_epoch(photos: int, settings: Settings) -> int:
 
 
 class Batches:
-    """An epoch shows each photo once, mixed with made-up pictures. Validation's are plain and never change."""
+    """An epoch shows each photo once, mixed with made-up pictures. Validation's never change."""
 
     def __init__(
         self, rows: pd.DataFrame, target: str, cache: CanvasCache, settings: Settings, *, training: bool

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tensorflow as tf
 from filelock import FileLock, Timeout
 
 from shapednet_tf import run_files
@@ -57,8 +58,10 @@ def train(
         chosen = choose_settings(cohort, changes)
     plan = make_plan(cohort, chosen, devices)
     if resumes:
-        plan = resuming.resumed_plan(folder, plan)
-        if (folder / run_files.SAVED_MODEL / "1").exists():
+        finished = (folder / run_files.SAVED_MODEL / "1").exists()
+        if not finished or (folder / resuming.MANIFEST).exists():
+            plan = resuming.resumed_plan(folder, plan)
+        if finished:
             say(f"{folder} is already finished.")
             return Run.open(folder)
     else:
@@ -106,6 +109,10 @@ def _writing(folder: Path, devices: Devices) -> Iterator[None]:
             f"The disk is full ({folder}, or the temporary folder). What was saved is whole: make room, "
             "then run the same command with --resume."
         ) from error
+    except tf.errors.ResourceExhaustedError as error:
+        raise TrainingError("The device ran out of memory. Start a new run with a higher --accumulate.") from error
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        raise TrainingError("A machine in TF_CONFIG stopped answering. Start them all with --resume.") from error
     finally:
         lock.release()
 

@@ -96,8 +96,8 @@ class Loop:
             if not all(map(math.isfinite, sums.values())):
                 raise TrainingError(
                     f"The loss is not finite in epoch {epoch}, on the batch of these photos: "
-                    f"{', '.join(dict.fromkeys(batches.photos(epoch, number)))}. The best model of the epochs "
-                    "before is kept. Check those rows, or start a new run with a lower learning_rate."
+                    f"{', '.join(dict.fromkeys(batches.photos(epoch, number)))}. The best model of the "
+                    "epochs before is kept. Check those rows, or start a new run with a lower learning_rate."
                 )
             totals.update(sums)
         return {

@@ -17,7 +17,7 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, split_people
 from shapednet_tf.cohort.views import in_views
-from shapednet_tf.config import Settings, preset_settings
+from shapednet_tf.config import COMPACT_FROM_RANDOM, Settings, preset_settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference.records import FIELDS
 from shapednet_tf.inference.yolo import person_detector
@@ -46,8 +46,9 @@ class Plan:
 
 def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
     people = _people(cohort.table)
+    preset: str | None
     if "preset" in changes:
-        preset, why = changes["preset"], "as asked"
+        preset, why = preset_settings(changes["preset"]).preset, "as asked"
     elif preset := preset_of(Settings().changed(changes).weights):
         why = "the starting weights were made for it"
     elif has_gpu() and people >= LARGE_COHORT:
@@ -55,7 +56,8 @@ def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
     else:
         lack = f"are fewer than {LARGE_COHORT} people" if has_gpu() else "is no GPU"
         preset, why = "resnet", f"a small pretrained trunk, since there {lack}"
-    settings = preset_settings(preset).changed(changes)
+    from_random = preset == "compact" and str(changes.get("weights")).lower() == "none"
+    settings = preset_settings(preset).changed(COMPACT_FROM_RANDOM if from_random else {}).changed(changes)
     say(f"Preset {preset}: {why}.")
     return (
         settings.changed({"min_steps": 0}) if "epochs" in changes and "min_steps" not in changes else settings
@@ -136,6 +138,6 @@ def _require_boxes(cohort: Cohort, training: pd.DataFrame) -> None:
     boxes = training[BOX].notna().all(axis=1).sum()
     if boxes < min(MIN_BOXES, len(training)):
         raise InputError(
-            f"{cohort.path}: only {boxes} training photos have a person's box, too few to learn to find people. "
-            "Add boxes to the table, or make them with `shapednet label --weights yolov3.weights`."
+            f"{cohort.path}: only {boxes} training photos have a person's box, too few to learn to find "
+            "people. Add boxes to the table, or make them with `shapednet label --weights yolov3.weights`."
         )

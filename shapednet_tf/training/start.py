@@ -12,22 +12,25 @@ import pandas as pd
 
 from shapednet_tf import run_files
 from shapednet_tf.cohort import learned
-from shapednet_tf.config import Network, Settings
+from shapednet_tf.cohort.cohort import DEFAULT_TARGET
+from shapednet_tf.config import PRESETS, Network, Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.network.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.keras_file import load_model
 from shapednet_tf.network.model import build_model
 from shapednet_tf.network.timm_file import TRAINED_WITH, load_timm
+from shapednet_tf.network.twins_file import TWINS_WEIGHTS, load_twins
 from shapednet_tf.progress import say
 from shapednet_tf.run_files import RunConfig
 
-HUB_TRUNKS = {"paper": "timm/darknet53.c2ns_in1k", "resnet": "timm/resnet18.a1_in1k"}
+DEFAULT_STARTS = {"paper": "timm/darknet53.c2ns_in1k", "resnet": "timm/resnet18.a1_in1k", "compact": "twins"}
 CHOICES = (
     "--weights takes Darknet's yolov3.weights or darknet53.conv.74, a name on the Hugging Face hub "
-    f"({' or '.join(HUB_TRUNKS.values())}), a model.safetensors copied from there, an earlier run, or none "
-    "for random weights. --preset compact needs no download."
+    f"({DEFAULT_STARTS['paper']} or {DEFAULT_STARTS['resnet']}), a model.safetensors copied from there, an "
+    "earlier run, or none for random weights. --preset compact needs no download."
 )
-SHAPE = ("trunk", "height_px", "width_px", "stem_channels", "blocks", "head_channels", "head_pairs")
+LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs")
+SIZE = ("height_px", "width_px")
 
 
 @dataclass(frozen=True)
@@ -59,19 +62,21 @@ def preset_of(weights: str | None) -> str | None:
     """The preset that these weights were made for, where their name tells."""
     if weights is None or weights.lower() == "none":
         return None
+    if named := next((preset for preset, name in DEFAULT_STARTS.items() if name == weights), None):
+        return named
     if folder := _run_folder(weights):
         return RunConfig.load(folder).settings.preset
-    if Path(weights).is_file() and Path(weights).suffix != ".safetensors":
-        return "paper"
-    return next((preset for preset, name in HUB_TRUNKS.items() if name == weights), None)
+    return "paper" if Path(weights).is_file() and Path(weights).suffix != ".safetensors" else None
 
 
 def find_start(settings: Settings, target: str) -> Start:
-    weights = settings.weights or HUB_TRUNKS.get(settings.preset, "none")
+    weights = settings.weights or DEFAULT_STARTS[settings.preset]
     if settings.weights is None and settings.preset == "paper":
         say(f"Starting from the hub's {weights}. The paper's own start is --weights yolov3.weights.")
     if weights.lower() == "none":
         return Start()
+    if weights == "twins":
+        return _from_twins(settings.network, target)
     if folder := _run_folder(weights):
         return _from_run(folder, settings.network, target)
     path = Path(weights)
@@ -108,7 +113,7 @@ def _from_timm(path: Path, words: str, network: Network) -> Start:
 
 def _from_darknet(path: Path, settings: Settings) -> Start:
     _, parts, _ = read_layout(path)
-    _require_shape(path, settings.network, Network(), [name for name in SHAPE if not name.endswith("_px")])
+    _require_shape(path, settings.network, Network(), LAYERS)
     words = "YOLOv3's weights" if "heads" in parts else "Darknet-53's weights"
     trained_with = {"trunk_slope": 0.1, "imagenet_input": False}
     return Start(
@@ -116,10 +121,26 @@ def _from_darknet(path: Path, settings: Settings) -> Start:
     )
 
 
+def _from_twins(network: Network, target: str) -> Start:
+    compact = PRESETS["compact"].network
+    _require_shape("The start on twins", network, compact, LAYERS)
+    # The fat output has a weight for each place in the picture, so it suits one size alone.
+    has_fat = target == DEFAULT_TARGET and all(getattr(network, n) == getattr(compact, n) for n in SIZE)
+    parts = ("trunk", "heads", "fat") if has_fat else ("trunk", "heads")
+    return Start(
+        "weights pretrained on twins",
+        lambda model: load_twins(model, parts),
+        TWINS_WEIGHTS,
+        {"trunk_slope": compact.trunk_slope, "imagenet_input": False}
+        | ({"output_scale": 1} if has_fat else {}),
+        has_fat_output=has_fat,
+    )
+
+
 def _from_run(folder: Path, network: Network, target: str) -> Start:
     config = RunConfig.load(folder)
     earlier, same_target = config.settings.network, config.target == target
-    _require_shape(folder, network, earlier, SHAPE)
+    _require_shape(folder, network, earlier, LAYERS + SIZE)
     source = load_model(folder / run_files.MODEL, earlier)
     parts = ("trunk", "heads", "fat") if same_target else ("trunk", "heads")
     kept = ("trunk_slope", "imagenet_input", "anchors_px", *(["output_scale"] if same_target else []))
@@ -138,10 +159,10 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
     )
 
 
-def _require_shape(path: Path, ours: Network, theirs: Network, names: Any) -> None:
+def _require_shape(path: Path | str, ours: Network, theirs: Network, names: tuple[str, ...]) -> None:
     for name in names:
         if getattr(ours, name) != getattr(theirs, name):
             raise InputError(
                 f"{path} does not fit this network: its {name} is {getattr(theirs, name)}, not "
-                f"{getattr(ours, name)}. Use the preset and the network settings that it was made with."
+                f"{getattr(ours, name)}. Use the preset and settings it was made with, or --weights none."
             )
