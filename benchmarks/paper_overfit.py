@@ -16,11 +16,13 @@ from shapednet_tf.training.devices import find_devices
 from shapednet_tf.training.step import Trainer
 
 
-def main(work: Path, steps: int = 90) -> None:
+def main(work: Path, steps: int = 80) -> None:
     cohort = twins(work / "eight", count=8)
     rows, truth = cohort.table, cohort.table[cohort.target]
     augment = vars(PLAIN) | {"made_up": 0}
-    settings = PRESETS["paper"].changed({"epochs": steps, "batch_size": 8, "augment": augment})
+    # Every batch is the same, so there is nothing to average, and slow statistics would only lag.
+    changes = {"epochs": steps, "batch_size": 8, "augment": augment, "network.norm_momentum": 0}
+    settings = PRESETS["paper"].changed(changes)
     keras.utils.set_random_seed(0)
     trainer = Trainer(model := build_model(settings.network), settings, 1, find_devices())
     with CanvasCache(rows["path"].tolist(), settings.network.canvas_px) as cache:

@@ -159,6 +159,12 @@ def read_config(path: str | Path) -> dict[str, Any]:
     return {name.lower().replace("-", "_"): value for name, value in flatten(values)}
 
 
+def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What a caller asked for, by dotted name: the TOML file under `config`, overridden by the other options."""
+    given = {name: str(v) if isinstance(v, Path) else v for name, v in flatten(options) if v is not None}
+    return (read_config(given.pop("config")) if "config" in given else {}) | given
+
+
 def _nearest(name: str, known: list[str]) -> str:
     by_key = {full.rpartition(".")[2]: full for full in known}
     close = difflib.get_close_matches(name.rpartition(".")[2], by_key, n=1, cutoff=0.5)
@@ -197,8 +203,9 @@ PRESETS = {
         {
             "preset": "compact",
             "epochs": 15,
-            "min_steps": 300,
-            "learning_rate": 3e-4,
+            "min_steps": 400,
+            "learning_rate": 2e-4,
+            "loss": {"fat_weight": 4},
             "network": {"stem_channels": 16, "blocks": (1, 2, 2, 1)},
         }
     ),

@@ -10,6 +10,8 @@ from shapednet_tf.network.boxes import Tensor
 MIN_CONFIDENCE = 0.3
 MAX_SECOND = 0.25
 MIN_WHOLE = 0.6
+# A cropped photo is unfamiliar too. But this many times past the limit, the detector is only guessing.
+FAR = 6
 
 REASONS = {
     "ok": "",
@@ -23,27 +25,25 @@ REASONS = {
 }
 STATUSES = tuple(REASONS)
 OK, NO_PERSON, SEVERAL_PEOPLE, CUT_OFF, UNFAMILIAR = range(len(STATUSES))
-UNFAMILIAR_TO_TWINS = (
-    "The photo is unlike the rendered twins that this model learned from. Retaking a real person's photo "
-    "will not help: fit a model on photos of real people."
-)
+TWINS_ONLY = " This model learned from rendered twins; for a real person, fit one on real people."
 
 
 def reasons(synthetic: bool) -> list[str]:
-    return list({**REASONS, **({"unfamiliar": UNFAMILIAR_TO_TWINS} if synthetic else {})}.values())
+    return [reason + TWINS_ONLY if reason and synthetic else reason for reason in REASONS.values()]
 
 
 def judge(readings: Readings, distance: Tensor, calibration: Calibration) -> tf.Tensor:
     """Each photo's place in `STATUSES`. [batch]"""
     plausible = (readings.estimate >= calibration.lowest) & (readings.estimate <= calibration.highest)
     # Each test says what must hold, so a NaN fails it. The last failure listed is the one reported.
-    tests = {
-        UNFAMILIAR: tf.logical_and(plausible, distance <= calibration.max_distance),
-        CUT_OFF: readings.whole >= MIN_WHOLE,
-        SEVERAL_PEOPLE: readings.second <= MAX_SECOND,
-        NO_PERSON: readings.confidence >= MIN_CONFIDENCE,
-    }
+    tests = [
+        (UNFAMILIAR, tf.logical_and(plausible, distance <= calibration.max_distance)),
+        (CUT_OFF, readings.whole >= MIN_WHOLE),
+        (SEVERAL_PEOPLE, readings.second <= MAX_SECOND),
+        (UNFAMILIAR, distance <= FAR * calibration.max_distance),
+        (NO_PERSON, readings.confidence >= MIN_CONFIDENCE),
+    ]
     status = tf.constant(OK)
-    for refusal, passed in tests.items():
+    for refusal, passed in tests:
         status = tf.where(passed, status, refusal)
     return status

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.config import read_config
+from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
 from shapednet_tf.report.terms import counted
@@ -21,12 +21,11 @@ class Arms:
     """Trains each model into a run of its own under `folder`. Called again, each run resumes."""
 
     def __init__(self, study: str, cohort: Cohort, folder: Path, settings: Mapping[str, Any]) -> None:
-        given = {name: value for name, value in settings.items() if value is not None}
-        given = (read_config(given.pop("config")) if "config" in given else {}) | given
+        given = given_settings(settings)
         if given.get("folds", 1) > 1:
             raise InputError("A study compares its models on one split; leave out --folds.")
         # The preset is chosen once, or a smaller group could get another network.
-        chosen = choose_settings(cohort, {**given, "weights": given.get("weights") and str(given["weights"])})
+        chosen = choose_settings(cohort, given)
         self.seed, self.folder, self.synthetic = chosen.seed, folder, False
         self.settings: dict[str, Any] = given | {"preset": chosen.preset, "folds": 1}
         Journal(folder, {"study": study, "cohort": digest(cohort.table.drop(columns=["path", "row"]))})

@@ -14,8 +14,8 @@ from shapednet_tf.stats.conformal import half_width
 
 # A photo is unfamiliar this many robust deviations beyond the median log distance of held-out photos,
 # and never nearer than this share of those photos.
-FAMILIAR_DEVIATIONS = 4.0
-FAMILIAR_SHARE = 0.98
+FAMILIAR_DEVIATIONS = 5.0
+FAMILIAR_SHARE = 0.99
 BEYOND_RANGE = 0.25  # how far an estimate may pass the training people's range, as a share of it
 
 

@@ -24,6 +24,7 @@ from shapednet_tf.training.checkpoint import Checkpoint
 from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.loop import Loop
 from shapednet_tf.training.plan import Plan
+from shapednet_tf.training.probe import fit_fat_output
 from shapednet_tf.training.step import Trainer
 from shapednet_tf.training.tensorboard import write_events
 
@@ -103,6 +104,9 @@ class Fitting:
         model = self.plan.start.model(self.settings.network, training[self.target].mean())
         batches = Batches(training, self.target, self.cache, self.settings, training=True)
         checks = Batches(validation, self.target, self.cache, self.settings, training=False)
+        start, network = self.plan.start, self.settings.network
+        if start.knows_bodies and not start.has_fat_output and network.fat_start == "mean":
+            fit_fat_output(model, network, batches)
         trainer = Trainer(model, self.settings, batches.steps, self.devices)
         loop = Loop(
             trainer,

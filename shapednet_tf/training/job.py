@@ -14,7 +14,7 @@ from shapednet_tf.cohort import learned
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.table import write_table
-from shapednet_tf.config import flatten, read_config
+from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError, TrainingError
 from shapednet_tf.files import replacing
 from shapednet_tf.progress import say
@@ -42,7 +42,7 @@ def train(
     override the TOML file `config`, which overrides the preset. With `resume`, a stopped run goes on.
     """
     folder, devices = Path(out), find_devices()
-    changes = (read_config(config) if config else {}) | _given({"preset": preset, **settings})
+    changes = given_settings({"preset": preset, "config": config, **settings})
     resumes = resume and (folder / run_files.CONFIG).exists()
     if resumes:
         target = target or (cohort.target if isinstance(cohort, Cohort) else Run.open(folder).target)
@@ -80,11 +80,6 @@ def train(
     return run
 
 
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in flatten(settings) if value is not None}
-    return {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
-
-
 def _require_new(folder: Path) -> None:
     # What comes before config.json is left by a start that was killed, and is no run yet.
     begun = (folder / resuming.MANIFEST).exists() and not (folder / run_files.CONFIG).exists()
@@ -110,9 +105,13 @@ def _writing(folder: Path, devices: Devices) -> Iterator[None]:
             "then run the same command with --resume."
         ) from error
     except tf.errors.ResourceExhaustedError as error:
-        raise TrainingError("The device ran out of memory. Start a new run with a higher --accumulate.") from error
+        raise TrainingError(
+            "The device ran out of memory. Start a new run with a higher --accumulate."
+        ) from error
     except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
-        raise TrainingError("A machine in TF_CONFIG stopped answering. Start them all with --resume.") from error
+        raise TrainingError(
+            "A machine in TF_CONFIG stopped answering. Start them all with --resume."
+        ) from error
     finally:
         lock.release()
 

@@ -56,7 +56,7 @@ def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
     else:
         lack = f"are fewer than {LARGE_COHORT} people" if has_gpu() else "is no GPU"
         preset, why = "resnet", f"a small pretrained trunk, since there {lack}"
-    from_random = preset == "compact" and str(changes.get("weights")).lower() == "none"
+    from_random = preset == "compact" and str(changes.get("weights", "")).lower() == "none"
     settings = preset_settings(preset).changed(COMPACT_FROM_RANDOM if from_random else {}).changed(changes)
     say(f"Preset {preset}: {why}.")
     return (

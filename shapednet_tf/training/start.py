@@ -41,6 +41,7 @@ class Start:
     network: dict[str, Any] = field(default_factory=dict)  # settings that travel with the weights
     learned: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=learned.COLUMNS))
     has_fat_output: bool = False
+    knows_bodies: bool = False  # the trunk was trained for this job, if perhaps for another target
     finds_people: bool = False  # YOLOv3's own heads, which can box a cohort
 
     @property
@@ -134,6 +135,7 @@ def _from_twins(network: Network, target: str) -> Start:
         {"trunk_slope": compact.trunk_slope, "imagenet_input": False}
         | ({"output_scale": 1} if has_fat else {}),
         has_fat_output=has_fat,
+        knows_bodies=True,
     )
 
 
@@ -156,6 +158,7 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
         {name: asdict(earlier)[name] for name in kept},
         learned.read(folder / run_files.LEARNED),
         has_fat_output=same_target,
+        knows_bodies=True,
     )
 
 

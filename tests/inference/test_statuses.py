@@ -61,6 +61,7 @@ def test_a_model_of_twins_gives_real_people_no_number(trained_run, data):
         ({"estimate": 75}, "unfamiliar"),
         ({"distance": np.nan}, "unfamiliar"),
         ({"distance": 3, "whole": 0.1}, "cut_off"),
+        ({"distance": 20, "second": 0.9}, "unfamiliar"),
         ({"whole": 0.1, "second": 0.9}, "several_people"),
         ({"confidence": np.nan}, "no_person"),
     ],
