@@ -160,7 +160,7 @@ def read_config(path: str | Path) -> dict[str, Any]:
 
 
 def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    """What a caller asked for, by dotted name: the TOML file under `config`, overridden by the other options."""
+    """What a caller asked for, by dotted name: the TOML file under `config`, then the other options."""
     given = {name: str(v) if isinstance(v, Path) else v for name, v in flatten(options) if v is not None}
     return (read_config(given.pop("config")) if "config" in given else {}) | given
 

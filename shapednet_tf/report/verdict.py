@@ -30,7 +30,12 @@ def findings(analysis: Analysis) -> list[Finding]:
     if analysis.accuracy["people"] >= FEWEST_TO_JUDGE:
         checks += [_guessing, _flatness, _mape, _tape]
     checks += [_intervals, _refusals]
-    return [finding for check in checks for finding in check(analysis)]
+    found = [finding for check in checks for finding in check(analysis)]
+    # Where a constant does as well as the model, beating an equation is no merit of the model's.
+    useless = any((finding.topic, finding.tone) == ("guessing", "bad") for finding in found)
+    return [
+        finding for finding in found if not (useless and (finding.topic, finding.tone) == ("tape", "good"))
+    ]
 
 
 def _error(analysis: Analysis) -> Iterator[Finding]:

@@ -39,6 +39,7 @@ def test_after_shuffled_labels_the_model_learned_nothing(make_predictions, facts
     found = verdict(rows, facts)
     assert found["guessing"].text.startswith("The model learned nothing:")
     assert ("spread" in found) == (scatter < 8)
+    assert "good" not in {finding.tone for finding in found.values()}
 
 
 def test_telling_the_sexes_apart_is_not_enough(make_predictions, facts):
