@@ -73,7 +73,7 @@ def test_methods_follow_the_settings(make_predictions, facts):
         "12 epochs",
         "0.002",
         "epoch 11",
-        "lowest validation error",
+        "lowest validation loss",
         "train 120",
         "second pass",
     ):
