@@ -29,6 +29,8 @@ def main(work: Path, kills: int = 10, seed: int = 0) -> None:
     subprocess.run([*command, str(killed)], check=True, capture_output=True)
     runs = Run.open(alone), Run.open(killed)
     print("Best epochs:", *(run.history["val_loss"].idxmin() + 1 for run in runs))
+    first, second = (run.history.drop(columns="seconds") for run in runs)
+    print("The same history in every epoch:", first.equals(second))
     pairs = zip(*(run.model.get_weights() for run in runs), strict=True)
     print("Largest difference between the weights:", max(np.abs(a - b).max() for a, b in pairs))
 

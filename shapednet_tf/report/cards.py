@@ -159,11 +159,11 @@ def _refusal(card: _Card, record: Mapping[str, Any]) -> None:
     card.text(MARGIN, PHOTO_HEIGHT + 112, sentence(record["status"].replace("_", " ")), 44, RED, bold=True)
     lines = [""]
     for word in (record.get("reason") or "").split():
-        if lines[-1] and card.length(lines[-1] + word, 23) > WIDTH - 2 * MARGIN:
+        if lines[-1] and card.length(lines[-1] + word, 21) > WIDTH - 2 * MARGIN:
             lines.append("")
         lines[-1] += word + " "
-    for row, line in enumerate(lines[:4] if len(lines) <= 4 else [*lines[:3], "…"]):
-        card.text(MARGIN, PHOTO_HEIGHT + 162 + 34 * row, line, 23, INK)
+    for row, line in enumerate(lines if len(lines) <= 5 else [*lines[:4], "…"]):
+        card.text(MARGIN, PHOTO_HEIGHT + 154 + 28 * row, line, 21, INK)
 
 
 def _footer(card: _Card, synthetic: bool) -> None:
