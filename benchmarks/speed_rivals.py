@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ def openvino_ms(graph: Path, photos: list[str], precision: str, passes: int) -> 
         return np.repeat(letterboxed(path, height_px, width_px)[None], passes, axis=0)
 
     if precision == "int8":
-        model = nncf.quantize(model, nncf.Dataset(photos[:4], batch), subset_size=4)
+        with redirect_stdout(sys.stderr):
+            model = nncf.quantize(model, nncf.Dataset(photos[:4], batch), subset_size=4)
     hints = {"PERFORMANCE_HINT": "LATENCY"} | (
         {"INFERENCE_PRECISION_HINT": "f32"} if precision == "f32" else {}
     )

@@ -77,4 +77,5 @@ def test_only_a_report_that_asks_for_examples_holds_photos(trained_run, tmp_path
     main(["evaluate", str(trained_run.folder), "--examples", "--out", str(tmp_path)])
     own, with_cards = ((folder / "report.html").read_text() for folder in (trained_run.folder, tmp_path))
     assert (own.count("image/jpeg"), with_cards.count("image/jpeg")) == (0, 6)
+    assert "confidence and class terms were cross-entropy" in own
     assert not any(private in own for private in ("twin-", "_front_", str(trained_run.folder)))

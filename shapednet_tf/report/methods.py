@@ -82,6 +82,12 @@ def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
         "The learning rate rose to {learning_rate:g} (warm-up epochs: {warmup_epochs:g}), "
         "then fell along a cosine.",
     )
+    if loss := settings.get("loss"):
+        regression = "Huber's loss" if loss["fat"] == "huber" else "the absolute relative error"
+        confidence = "cross-entropy" if loss["probability"] == "log" else "squared error"
+        yield f"The regression term was {regression}, and the confidence and class terms were {confidence}."
+    if settings.get("augment", {}).get("made_up"):
+        yield "Empty, crowded and cropped pictures, made from the training photos, taught it to refuse those."
     if settings.get("freeze_epochs"):
         yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epochs')}."
     if facts.best_epoch is not None and not facts.folds:

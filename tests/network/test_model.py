@@ -57,6 +57,7 @@ def test_saved_model_opens_in_plain_keras_and_here(tmp_path):
         load_model(path, COMPACT)
 
 
+@pytest.mark.filterwarnings("ignore:Skipping nested container")
 def test_opening_a_model_runs_no_code_from_it(tmp_path):
     mark = tmp_path / "ran"
     x = keras.Input((1,))
