@@ -123,8 +123,15 @@ class Run:
             names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
             out = next(folder for folder in names if not folder.exists())
         cards = self._examples(_located(predictions, table.parent)) if examples else []
-        options: dict[str, Any] = {"groups": groups, "margin": margin, "examples": cards}
-        return write_report(predictions, out or self.folder, facts=facts, history=self.history, **options)
+        return write_report(
+            predictions,
+            out or self.folder,
+            facts=facts,
+            history=self.history,
+            groups=groups,
+            margin=margin,
+            examples=cards,
+        )
 
     def test_rows(self, cohort: Cohort | None = None) -> pd.DataFrame:
         """The readable photos to test on, with `path` and `reference`: the run's own, or another cohort's."""

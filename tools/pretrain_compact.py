@@ -4,17 +4,18 @@ They are trained on twins from the population model alone. Run it again to go on
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import cyclopts
 import pandas as pd
 
 from shapednet_tf import train, write_twins
 from shapednet_tf.cohort.table import read_table, write_table
+from shapednet_tf.config import View
 from shapednet_tf.network.twins_file import TWINS_WEIGHTS, save_twins
 from shapednet_tf.twins.population import FAT, SEXES, complete, typical_fat
 
-VIEWS = ("front", "back", "left", "right")
+VIEWS = get_args(View)
 # Pictures of each scene and view. Every one shows another body.
 PICTURES = {
     "studio": (2400, 200, 150, 150),

@@ -13,6 +13,8 @@ from shapednet_tf.errors import InputError
 if TYPE_CHECKING:
     from shapednet_tf.cohort.cohort import Cohort
 
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
 
 @Parameter(name="*", group="Cohort")
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,7 @@ class CohortOptions:
     """
 
     target: str = "body_fat_pct"
-    column: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    column: Repeated = ()
     photos: str | None = None
 
     @property

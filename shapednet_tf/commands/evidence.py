@@ -1,13 +1,8 @@
 """`shapednet agreement` and `shapednet study baselines`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from shapednet_tf.commands.cohort import CohortOptions
-
-Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+from shapednet_tf.commands.cohort import CohortOptions, Repeated
 
 
 def agreement(

@@ -1,6 +1,6 @@
 """`shapednet study sex`, `views` and `robustness`. Each goes on after an interruption when run again."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions
@@ -26,7 +26,7 @@ def sex(
     """
     from shapednet_tf.studies.sex import study_sex
 
-    print(study_sex(options.read(cohort), out, **training.given))
+    print(study_sex(options.read(cohort), out, **asdict(training)))
 
 
 def views(
@@ -48,7 +48,7 @@ def views(
     """
     from shapednet_tf.studies.views import study_views
 
-    print(study_views(options.read(cohort), out, **training.given))
+    print(study_views(options.read(cohort), out, **asdict(training)))
 
 
 def robustness(

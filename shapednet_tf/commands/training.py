@@ -2,11 +2,11 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 from cyclopts import Parameter
 
-from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions
+from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions, Repeated
 
 
 @Parameter(name="*", group="Training")
@@ -52,10 +52,6 @@ class TrainingOptions:
     tensorboard: bool | None = None
     config: Path | None = None
 
-    @property
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
-
 
 NO_FLAGS = TrainingOptions()
 
@@ -84,7 +80,7 @@ def fit(
     from shapednet_tf.training.devices import find_devices
     from shapednet_tf.training.job import train
 
-    run = train(read, out, resume=resume, **training.given)
+    run = train(read, out, resume=resume, **asdict(training))
     if find_devices().is_chief:
         print(run.evaluation)
         print(f"SavedModel: {run.folder / 'saved_model' / '1'}")
@@ -96,7 +92,7 @@ def evaluate(
     /,
     *,
     out: Path | None = None,
-    group: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    group: Repeated = (),
     margin: float | None = None,
     examples: bool = False,
     options: CohortOptions = DEFAULT_OPTIONS,

@@ -9,6 +9,7 @@ import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
+from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say, track
@@ -19,7 +20,6 @@ from shapednet_tf.twins.population import FAT, MEASURES, PROPORTIONS, complete, 
 from shapednet_tf.twins.scenes import find_scene
 
 PAPER_COUNT = 1273
-BOX = ("x_min", "y_min", "x_max", "y_max")
 JPEG_QUALITY = 92
 # Starting a process takes about as long as this many pictures.
 PICTURES_A_PROCESS = 50
