@@ -14,15 +14,12 @@ from shapednet_tf.cohort.fingerprints import (
     earlier_matches,
     fingerprint,
     look_the_same,
-    same_pictures,
 )
 from shapednet_tf.cohort.parallel import map_photos
 from shapednet_tf.cohort.photos import UnreadablePhoto, read_file, read_thumbnail
 from shapednet_tf.cohort.problems import Problem, counted, error, in_order, raise_errors, warning
 from shapednet_tf.cohort.rules import boxes_outside, table_problems
 from shapednet_tf.cohort.summary import Summary
-
-__all__ = ["Findings", "check_cohort", "same_pictures"]
 
 PHOTO_FACTS = {"sha256": "str", "width_px": "Int64", "height_px": "Int64", "fingerprint": "str"}
 

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.bmi import body_mass_index
-from shapednet_tf.cohort.columns import BOX, KNOWN_COLUMNS, NUMBER_COLUMNS, no_such_column, normalise_name
+from shapednet_tf.cohort.columns import (
+    BODY_FAT,
+    BOX,
+    KNOWN_COLUMNS,
+    NUMBER_COLUMNS,
+    no_such_column,
+    normalise_name,
+)
 from shapednet_tf.cohort.matching import locate, match_pattern
 from shapednet_tf.cohort.problems import Problem, error
 from shapednet_tf.cohort.summary import Summary, summarise
@@ -18,7 +25,7 @@ from shapednet_tf.cohort.values import numbers
 from shapednet_tf.cohort.yolo_labels import with_yolo_boxes
 from shapednet_tf.errors import InputError
 
-DEFAULT_TARGET = "body_fat_pct"
+DEFAULT_TARGET = BODY_FAT
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +48,7 @@ class Cohort:
         cls,
         path: str | Path,
         *,
-        target: str = DEFAULT_TARGET,
+        target: str = BODY_FAT,
         columns: Mapping[str, str] | None = None,
         photos: str | None = None,
     ) -> Self:

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 
 from shapednet_tf.cohort.problems import listing
 
+BODY_FAT = "body_fat_pct"
 BOX = ["x_min", "y_min", "x_max", "y_max"]
 VIEWS = ("front", "back", "left", "right")
 SPLITS = ("train", "validation", "test")
 
 TEXT_COLUMNS = ("photo", "subject_id", "visit")
-NUMBER_COLUMNS = ("body_fat_pct", "age", "height_cm", "weight_kg", "bmi", *BOX)
+NUMBER_COLUMNS = (BODY_FAT, "age", "height_cm", "weight_kg", "bmi", *BOX)
 # For each column of words: every value, and its other spellings in English, Portuguese and German.
 WORD_COLUMNS: dict[str, dict[str | bool, str]] = {
     "sex": {

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from shapednet_tf.cohort.check import same_pictures
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.fingerprints import same_pictures
 
 COLUMNS = ["subject_id", "sha256", "fingerprint"]
 

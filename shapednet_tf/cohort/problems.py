@@ -48,5 +48,5 @@ def listing(items: Sequence[object], at_most: int = NAMED_AT_MOST) -> str:
     return ", ".join(map(str, items[:at_most])) + more
 
 
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+def counted(count: float, singular: str, plural: str = "") -> str:
+    return f"{count:,.0f} {singular if count == 1 else plural or singular + 's'}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BOX, SPLITS
+from shapednet_tf.cohort.columns import BODY_FAT, BOX, SPLITS
 from shapednet_tf.cohort.problems import Problem, counted, error, listing, warning
 
 MIN_PEOPLE = 10
@@ -23,7 +23,7 @@ class Range:
 
 
 RANGES = {
-    "body_fat_pct": Range(2, 75, ((0.02, 0.75, "a fraction; multiply by 100, so that 0.235 is 23.5"),)),
+    BODY_FAT: Range(2, 75, ((0.02, 0.75, "a fraction; multiply by 100, so that 0.235 is 23.5"),)),
     "height_cm": Range(
         90,
         250,

@@ -14,8 +14,6 @@ from shapednet_tf.cohort.sheets import NEEDS_GUARD, Sheet, read_sheet
 from shapednet_tf.cohort.values import typed_column
 from shapednet_tf.errors import InputError
 
-__all__ = ["normalise_name", "parse_table", "read_table", "write_table"]
-
 SUMMARY_WORDS = {"total", "sum", "mean", "average", "median", "sd"}
 SUMMARY_WORDS |= {"soma", "média", "mediana", "summe", "gesamt", "mittelwert"}
 

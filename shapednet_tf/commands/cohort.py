@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class CohortOptions:
         For a table with one row a person: where the photos are, as in "photos/{subject_id}_{view}.*".
     """
 
-    target: str = "body_fat_pct"
+    target: str = BODY_FAT
     column: Repeated = ()
     photos: str | None = None
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.table import normalise_name, read_table
+from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
+from shapednet_tf.cohort.table import read_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.inputs import number_column, person_ids
-from shapednet_tf.report.terms import BODY_FAT, Terms
+from shapednet_tf.report.terms import Terms
 from shapednet_tf.report.validation import Evaluation, write_report
 
 FAT_WORDS = re.compile(r"(^|_)(body_?fat|fat|dxa|dexa|bfp?|pbf)(_|$)")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.cohort.columns import SPLITS
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.stats import agreement
@@ -16,7 +17,6 @@ from shapednet_tf.stats.equations import tape_estimates
 from shapednet_tf.stats.means import Interval
 from shapednet_tf.stats.repeatability import Repeatability, repeatability
 
-SPLITS = ("train", "validation", "test")
 NUMBERS = ("reference", "estimate", "low", "high", "confidence", "iou")
 OVERALL_MEAN = "The overall mean"
 SEX_MEAN = "Each sex's mean"

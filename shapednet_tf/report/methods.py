@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from shapednet_tf.report.analysis import SPLITS, Analysis
+from shapednet_tf.cohort.columns import SPLITS
+from shapednet_tf.cohort.problems import counted
+from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.facts import RunFacts
-from shapednet_tf.report.terms import counted, sentence
+from shapednet_tf.report.terms import sentence
 
 
 def methods_text(analysis: Analysis) -> str:
@@ -21,13 +23,14 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
         # The deployed model's rows repeat the tested ones, and add those who only ever train.
         rows = max(rows[rows["split"] == "train"], analysis.judged, key=len)
     people = rows.groupby("split")["subject_id"].nunique()
-    noun = "subjects" if rows["synthetic"].nunique() > 1 else terms.subjects
+    everyone = rows["subject_id"].nunique()
+    who = counted(everyone, "subject") if rows["synthetic"].nunique() > 1 else terms.n_subjects(everyone)
     yield (
         f"Estimates of {terms.quantity} by {terms.method} were compared with {terms.reference} in "
-        f"{counted(rows['subject_id'].nunique(), noun)} ({counted(len(rows), terms.readings)})."
+        f"{who} ({terms.n_readings(len(rows))})."
     )
     if twins := rows.loc[rows["synthetic"], "subject_id"].nunique():
-        yield f"The {counted(twins, 'twins')} in this cohort were computer-generated bodies, not people."
+        yield f"The {counted(twins, 'twin')} in this cohort were computer-generated bodies, not people."
     if facts is None:
         return
     if facts.external:
@@ -89,7 +92,7 @@ def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
     if settings.get("augment", {}).get("made_up"):
         yield "Empty, crowded and cropped pictures, made from the training photos, taught it to refuse those."
     if settings.get("freeze_epochs"):
-        yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epochs')}."
+        yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epoch')}."
     if facts.best_epoch is not None and not facts.folds:
         yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
     if analysis.scored["covered"].notna().any():

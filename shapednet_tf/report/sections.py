@@ -12,7 +12,6 @@ from shapednet_tf.report.formatting import number, p_statement, span, with_unit
 from shapednet_tf.report.methods import methods_text
 from shapednet_tf.report.page import Section
 from shapednet_tf.report.subgroups import SMALL_GROUP, subgroup_table
-from shapednet_tf.report.terms import counted
 from shapednet_tf.stats.conformal import fewest_people
 
 
@@ -53,7 +52,7 @@ def _cohort(analysis: Analysis) -> Section:
     if facts and facts.left_out_people:
         text += f" Left out because the model had learned from them: {facts.left_out_people:,}."
     if unscored := len(analysis.judged) - len(analysis.scored):
-        text += f" No error could be computed for {counted(unscored, terms.readings)}, for want of a value."
+        text += f" No error could be computed for {terms.n_readings(unscored)}, for want of a value."
     return Section("Cohort", text, tables.cohort(analysis))
 
 
@@ -65,7 +64,7 @@ def _accuracy(analysis: Analysis) -> Iterator[Section]:
         f"reference), each ± its SD, laid out as in the ShapedNet paper's Table 1.{unit}"
     )
     if zeros := int((analysis.scored["reference"] == 0).sum()):
-        text += f" MAPE skips {counted(zeros, terms.readings)} with a reference of zero."
+        text += f" MAPE skips {terms.n_readings(zeros)} with a reference of zero."
     yield Section("Accuracy", text, tables.errors(analysis), name="errors")
     yield Section(
         "",
@@ -169,7 +168,7 @@ def _repeatability(analysis: Analysis) -> Iterator[Section]:
     change = with_unit(number(result.least_significant_change.value), terms.unit)
     yield Section(
         "Repeatability",
-        f"From {counted(result.photos, terms.readings)} of {counted(result.people, terms.subjects)}, "
+        f"From {terms.n_readings(result.photos)} of {terms.n_subjects(result.people)}, "
         f"repeated at one visit. Two estimates of one {terms.subject} must differ by more than {change} "
         "before the change is likely to be more than noise. Intervals are 95%.",
         tables.repeats(result),

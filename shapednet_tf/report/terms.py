@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-BODY_FAT = "body_fat_pct"
+from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.cohort.problems import counted
+
 UNITS = {"cm": "cm", "mm": "mm", "kg": "kg", "g": "g", "lb": "lb", "pct": "points"}
 
 
@@ -38,16 +40,14 @@ class Terms:
 
     @property
     def subject(self) -> str:
-        return singular(self.subjects)
+        return "person" if self.subjects == "people" else self.subjects.removesuffix("s")
 
+    def n_subjects(self, count: float) -> str:
+        """`1 person`, `1,273 twins`."""
+        return counted(count, self.subject, self.subjects)
 
-def singular(noun: str) -> str:
-    return "person" if noun == "people" else noun.removesuffix("s")
-
-
-def counted(count: float, noun: str) -> str:
-    """`1 person`, `1,273 people`."""
-    return f"{count:,.0f} {singular(noun) if count == 1 else noun}"
+    def n_readings(self, count: float) -> str:
+        return counted(count, self.readings.removesuffix("s"))
 
 
 def sentence(words: str) -> str:

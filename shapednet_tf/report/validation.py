@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
+from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.cohort.table import write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing, write_json
@@ -21,7 +22,7 @@ from shapednet_tf.report.metrics import metrics
 from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding, templates, write_page
 from shapednet_tf.report.sections import sections
 from shapednet_tf.report.subgroups import check_groups
-from shapednet_tf.report.terms import BODY_FAT, Terms, sentence
+from shapednet_tf.report.terms import Terms, sentence
 
 UNPROVEN_NOTICE = (
     "This model was not fitted and tested on real people. Whatever it scores here, fit it on real people "

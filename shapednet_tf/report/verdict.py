@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from shapednet_tf.report.analysis import OVERALL_MEAN, SEX_MEAN, Analysis
 from shapednet_tf.report.formatting import number, span, with_interval, with_unit
 from shapednet_tf.report.page import Finding
-from shapednet_tf.report.terms import counted, sentence
+from shapednet_tf.report.terms import sentence
 from shapednet_tf.stats.agreement import correlation, varies
 from shapednet_tf.stats.equations import EQUATIONS
 from shapednet_tf.stats.means import Interval, share
@@ -41,7 +41,7 @@ def findings(analysis: Analysis) -> list[Finding]:
 def _error(analysis: Analysis) -> Iterator[Finding]:
     terms, facts, limits = analysis.terms, analysis.facts, analysis.bland_altman
     kind = "" if facts is None else "out-of-fold " if facts.cross_validated else f"{analysis.split} "
-    who = counted(analysis.accuracy["people"], terms.subjects).replace(" ", f" {kind}", 1)
+    who = terms.n_subjects(analysis.accuracy["people"]).replace(" ", f" {kind}", 1)
     error = with_interval(analysis.error("mae"), terms.unit)
     text = f"On {who}, {terms.method} differs from {terms.reference} by {error} on average."
     if not math.isnan(limits.sd):
@@ -51,7 +51,7 @@ def _error(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _sample(analysis: Analysis) -> Iterator[Finding]:
-    people, subjects = analysis.accuracy["people"], analysis.terms.subjects
+    people, terms = analysis.accuracy["people"], analysis.terms
     if analysis.split != "test":
         text = (
             f"There is no test set. The {analysis.split} set shaped the model, so these results flatter it."
@@ -60,7 +60,7 @@ def _sample(analysis: Analysis) -> Iterator[Finding]:
     if people < FEW_PEOPLE:
         limit = "for a verdict" if people < FEWEST_TO_JUDGE else "for firm results, so read the intervals"
         yield Finding(
-            f"With {counted(people, subjects)}, the sample is too small {limit}.", "caution", "sample"
+            f"With {terms.n_subjects(people)}, the sample is too small {limit}.", "caution", "sample"
         )
 
 
@@ -141,7 +141,7 @@ def _tape(analysis: Analysis) -> Iterator[Finding]:
     tape = "the tape measure" if has_girth else "height and weight"
     detail = (
         f"The best published equation here, {best}, has an MAE of {number(rivals.loc[best, 'mae'])}; on the "
-        f"same {counted(rivals.loc[best, 'people'], analysis.terms.subjects)}, the difference is "
+        f"same {analysis.terms.n_subjects(rivals.loc[best, 'people'])}, the difference is "
         f"{with_interval(gap, analysis.terms.unit)}."
     )
     method = sentence(analysis.terms.method)

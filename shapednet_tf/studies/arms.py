@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.problems import counted
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
-from shapednet_tf.report.terms import counted
 from shapednet_tf.stats.comparisons import Paired
 from shapednet_tf.studies.journal import Journal, digest
 from shapednet_tf.training.job import train
@@ -41,7 +41,7 @@ class Arms:
 
 def compared(first: str, second: str, result: Paired) -> str:
     """A paired difference of absolute errors, in words."""
-    interval = f"95% CI {result.low:+.2f} to {result.high:+.2f}, {counted(result.people, 'subjects')}"
+    interval = f"95% CI {result.low:+.2f} to {result.high:+.2f}, {counted(result.people, 'subject')}"
     verdict = (
         "worse than" if result.low > 0 else "better than" if result.high < 0 else "not shown to differ from"
     )

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
+from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.split import ALWAYS_TRAINS
-from shapednet_tf.cohort.table import normalise_name, read_table, write_table
+from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import track
 from shapednet_tf.report.inputs import number_column, person_ids
-from shapednet_tf.report.terms import BODY_FAT, Terms, counted
+from shapednet_tf.report.terms import Terms
 from shapednet_tf.stats.equations import tape_estimates
 from shapednet_tf.studies.baselines_report import MEAN_GUESS, PHOTO_MODEL, Baselines, write_baselines
 from shapednet_tf.studies.journal import Journal, digest
@@ -106,7 +108,7 @@ def _usable_rows(table: pd.DataFrame, target: str, source: Path) -> tuple[pd.Dat
             f"{source} has no usable value of {target}; fill them in, or choose another --target."
         )
     notes = [
-        f"Left out: {counted(found.sum(), 'rows')} {why}." for why, found in left_out.items() if found.any()
+        f"Left out: {counted(found.sum(), 'row')} {why}." for why, found in left_out.items() if found.any()
     ]
     return rows[usable], notes
 
@@ -119,7 +121,7 @@ def _require_same_people(rows: pd.DataFrame, results: RunResults, source: Path) 
     known = pd.MultiIndex.from_frame(results.tested[KEYS]).isin(pd.MultiIndex.from_frame(rows[KEYS]))
     if not known.all():
         raise InputError(
-            f"{source} lacks {counted((~known).sum(), 'test photos')} of the run, or gives another "
+            f"{source} lacks {counted((~known).sum(), 'test photo')} of the run, or gives another "
             f"{results.target}. Give the table that the run was fitted on."
         )
 
@@ -129,8 +131,8 @@ def _require_enough(people: pd.Index, fold: np.ndarray, source: Path) -> None:
     fewest = min((people[fold != each].nunique() for each in tested), default=0)
     if fewest < FEWEST_TO_FIT:
         raise InputError(
-            f"{source} leaves {counted(fewest, 'people')} to fit the rivals on, and they need at least "
-            f"{FEWEST_TO_FIT}. Add more people."
+            f"{source} leaves {counted(fewest, 'person', 'people')} to fit the rivals on, and they "
+            f"need at least {FEWEST_TO_FIT}. Add more people."
         )
 
 

@@ -11,7 +11,7 @@ from shapednet_tf.report import published
 from shapednet_tf.report.figures import axis_label, forest
 from shapednet_tf.report.formatting import number, with_interval
 from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding, Section, write_page
-from shapednet_tf.report.terms import Terms, counted
+from shapednet_tf.report.terms import Terms
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.stats.equations import EQUATIONS
@@ -92,7 +92,7 @@ def _interval(row: pd.Series, name: str) -> Interval:
 
 def _stated_error(score: pd.Series, terms: Terms) -> str:
     error = with_interval(_interval(score, "mae"), terms.unit)
-    return f"an MAE of {error} on {counted(score['people'], terms.subjects)}"
+    return f"an MAE of {error} on {terms.n_subjects(score['people'])}"
 
 
 def _findings(scores: pd.DataFrame, gaps: pd.DataFrame, terms: Terms) -> Iterator[Finding]:

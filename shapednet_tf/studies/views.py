@@ -1,14 +1,15 @@
 """The experiment that the paper left open: what does each view add to the front?"""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.cohort.split import split_people
-from shapednet_tf.config import Settings, View
+from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.study import Section
@@ -24,7 +25,7 @@ FRONT_MODEL = "front, by its own model"
 def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
     """Fit a model on the front and one on all views, on one split. `settings` are those of `train`."""
     check_cohort(cohort).raise_errors()
-    present = [view for view in get_args(View) if view in set(cohort.table["view"])]
+    present = [view for view in VIEWS if view in set(cohort.table["view"])]
     views = Settings().changed({"views": settings.pop("views", None) or present}).views
     others = [view for view in views if view != "front"]
     if "front" not in views or not others or not cohort.has_ids:

@@ -7,8 +7,9 @@ import pytest
 from PIL import Image
 
 from shapednet_tf.cli import main
-from shapednet_tf.cohort.check import check_cohort, same_pictures
+from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.fingerprints import same_pictures
 from shapednet_tf.errors import InputError
 
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapednet_tf.cohort import sheets
-from shapednet_tf.cohort.table import normalise_name, read_table, write_table
+from shapednet_tf.cohort.columns import normalise_name
+from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 
 CLEAN = "subject_id,sex,height_cm,body_fat_pct,name\n007,male,180.5,23.5,José\n008,female,165,31.25,Groß\n"
