@@ -12,6 +12,14 @@ def body_mass_index(height_cm: pd.Series, weight_kg: pd.Series) -> pd.Series:
     return weight_kg / (height_cm.where(height_cm > 0) / 100) ** 2
 
 
+def with_bmi(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with `bmi` worked out where it is empty, if the table has heights and weights."""
+    if "height_cm" not in table or "weight_kg" not in table:
+        return table
+    bmi = body_mass_index(table["height_cm"], table["weight_kg"])
+    return table.assign(bmi=table["bmi"].fillna(bmi) if "bmi" in table else bmi)
+
+
 def bmi_class(bmi: pd.Series | ArrayLike) -> pd.Series:
     """An ordered categorical, on the index of `bmi` if it has one. A class includes its lower edge."""
     # 64 kg at 160 cm is exactly 25, but 24.999999999999996 in floats.

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.cohort.bmi import with_bmi
 from shapednet_tf.cohort.columns import (
     BODY_FAT,
     BOX,
@@ -147,8 +147,6 @@ def _completed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         "synthetic": False,
         **dict.fromkeys(BOX, np.nan),
     }
-    if "height_cm" in table and "weight_kg" in table:
-        defaults["bmi"] = body_mass_index(table["height_cm"], table["weight_kg"])
     for name, default in defaults.items():
         table[name] = table[name].fillna(default) if name in table else default
-    return table
+    return with_bmi(table)

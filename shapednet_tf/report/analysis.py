@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.cohort.bmi import with_bmi
 from shapednet_tf.cohort.columns import SPLITS
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import Terms
@@ -26,13 +26,11 @@ RELATIVE_MARGIN = 0.05
 
 def complete(predictions: pd.DataFrame, *, twins: bool) -> pd.DataFrame:
     """A copy with every column that a report reads. `twins` stands in for a missing `synthetic` column."""
-    rows = predictions.reset_index(drop=True)
+    rows = with_bmi(predictions.reset_index(drop=True))
     defaults = {"subject_id": rows.index, "split": "test", "status": "ok", "sex": None, "synthetic": twins}
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     rows[list(NUMBERS)] = rows.reindex(columns=NUMBERS).astype(float)
     rows["synthetic"] = rows["synthetic"].eq(True)
-    if "bmi" not in rows and {"height_cm", "weight_kg"} <= set(rows):
-        rows["bmi"] = body_mass_index(rows["height_cm"], rows["weight_kg"])
     covered = rows["reference"].between(rows["low"], rows["high"]).astype(float)
     rows["covered"] = covered.where(rows[["reference", "low", "high"]].notna().all(axis=1))
     return rows

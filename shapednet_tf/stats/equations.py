@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.cohort.bmi import with_bmi
 
 Values = float | np.ndarray
 
@@ -64,8 +64,7 @@ def tape_estimates(rows: pd.DataFrame) -> pd.DataFrame:
     """A column for each equation that the rows allow, NaN where a row lacks one of its measures."""
     names = ["age", "bmi", "height_cm", "weight_kg", "waist_cm", "hip_cm", "neck_cm"]
     measures = rows.reindex(columns=names).apply(pd.to_numeric, errors="coerce").astype(float)
-    measures = measures.where(measures > 0)
-    measures["bmi"] = measures["bmi"].fillna(body_mass_index(measures["height_cm"], measures["weight_kg"]))
+    measures = with_bmi(measures.where(measures > 0))
     measures["female"] = rows["sex"].map({"female": 1.0, "male": 0.0}) if "sex" in rows else np.nan
     estimates = pd.DataFrame(index=rows.index)
     # A neck as wide as the waist has no logarithm, and so no estimate.

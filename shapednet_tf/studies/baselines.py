@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import body_mass_index
+from shapednet_tf.cohort.bmi import with_bmi
 from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
 from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.split import ALWAYS_TRAINS
@@ -52,7 +52,7 @@ def study_baselines(
     if folds < 2 or seed < 0:
         raise InputError("--folds must be 2 or more, and --seed 0 or more.")
 
-    rows, notes = _usable_rows(read_table(source, columns=columns), target, source)
+    rows, notes = _usable_rows(with_bmi(read_table(source, columns=columns)), target, source)
     if results:
         rows = rows[rows["subject_id"].isin(results.folds.index)]
         _require_same_people(rows, results, source)
@@ -87,9 +87,6 @@ def study_baselines(
 
 def _usable_rows(table: pd.DataFrame, target: str, source: Path) -> tuple[pd.DataFrame, list[str]]:
     """The rows to study, and a note on each kind that was left out."""
-    if "height_cm" in table and "weight_kg" in table:
-        bmi = body_mass_index(table["height_cm"], table["weight_kg"])
-        table = table.assign(bmi=table["bmi"].fillna(bmi) if "bmi" in table else bmi)
     rows = table.assign(
         subject_id=person_ids(table, source),
         reference=number_column(table, target, source),

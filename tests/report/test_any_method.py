@@ -69,3 +69,9 @@ def test_it_replaces_its_own_report_and_nothing_else(tmp_path):
     (tmp_path / "metrics.json").write_text('{"method": "photo_model"}')
     with pytest.raises(InputError, match="other results"):
         agreement(TABLE, **options)
+
+
+def test_an_empty_bmi_is_worked_out_for_the_subgroups(tmp_path):
+    table = TABLE.assign(height_cm=200, weight_kg=80, bmi=[31, None, None, None, None, None])
+    groups = agreement(table, reference="dxa", estimate="bia", out=tmp_path).tables["subgroups"]
+    assert dict(zip(groups["group"], groups["people"], strict=True)) == {"normal": 4, "obese I": 1}
