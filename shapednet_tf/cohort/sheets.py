@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import warnings
 import zlib
@@ -14,6 +15,7 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 import charset_normalizer
+import pandas as pd
 
 from shapednet_tf.cohort.columns import normalise_name
 from shapednet_tf.cohort.numerals import Cell, is_number
@@ -56,6 +58,19 @@ def read_sheet(path: Path, expected_names: Collection[str]) -> Sheet:
     if not rows:
         raise InputError(f"{path} has no rows below its column names; add one row for each photo or person.")
     return Sheet([str(cell) for cell in grid[top]], rows, delimiter)
+
+
+def sheet_of(frame: pd.DataFrame) -> Sheet:
+    """A DataFrame's cells, as a file would hold them. Its rows are numbered by position, from 0."""
+
+    def cell(value: object) -> Cell:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return value if math.isfinite(value) else ""
+        return "" if pd.isna(value) else str(value).strip()
+
+    rows = [[cell(value) for value in row] for row in frame.itertuples(index=False, name=None)]
+    filled = {number: row for number, row in enumerate(rows) if any(value != "" for value in row)}
+    return Sheet([str(name) for name in frame.columns], filled, None)
 
 
 def _content(path: Path) -> bytes:

@@ -10,10 +10,11 @@ import pandas as pd
 from shapednet_tf.cohort import numerals
 from shapednet_tf.cohort.columns import KNOWN_COLUMNS, TEXT_COLUMNS, no_such_column, normalise_name
 from shapednet_tf.cohort.problems import Problem, error, raise_errors
-from shapednet_tf.cohort.sheets import NEEDS_GUARD, Sheet, read_sheet
+from shapednet_tf.cohort.sheets import NEEDS_GUARD, Sheet, read_sheet, sheet_of
 from shapednet_tf.cohort.values import typed_column
 from shapednet_tf.errors import InputError
 
+IN_MEMORY = Path("The table")  # What messages call a DataFrame.
 SUMMARY_WORDS = {"total", "sum", "mean", "average", "median", "sd"}
 SUMMARY_WORDS |= {"soma", "média", "mediana", "summe", "gesamt", "mittelwert"}
 
@@ -31,17 +32,15 @@ def read_table(path: str | Path, *, columns: Mapping[str, str] | None = None) ->
 
 def parse_table(path: Path, columns: Mapping[str, str] | None) -> tuple[pd.DataFrame, list[Problem]]:
     """As `read_table`, but a wrong cell is left empty and comes back as a problem."""
-    theirs = {normalise_name(ours): normalise_name(name) for ours, name in (columns or {}).items()}
-    sheet = read_sheet(path, {*KNOWN_COLUMNS, *theirs.values()})
-    cells = {
-        name: {number: row[position] if position < len(row) else "" for number, row in sheet.rows.items()}
-        for name, position in _positions(path, sheet, theirs).items()
-    }
-    mark = _decimal_mark(cells, sheet.delimiter)
-    typed = {name: typed_column(name, column, mark) for name, column in cells.items()}
-    problems = _spilled_rows(sheet) + _summary_rows(sheet)
-    problems += [problem for _, found in typed.values() for problem in found]
-    return pd.DataFrame({name: values for name, (values, _) in typed.items()}), problems
+    sheet = read_sheet(path, {*KNOWN_COLUMNS, *map(normalise_name, (columns or {}).values())})
+    return _typed(path, sheet, columns)
+
+
+def read_frame(frame: pd.DataFrame, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """As `read_table`, for a table that is in memory. Its rows are numbered by position, from 0."""
+    table, problems = _typed(IN_MEMORY, sheet_of(frame), columns)
+    raise_errors(IN_MEMORY, problems)
+    return table
 
 
 def write_table(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
@@ -54,6 +53,19 @@ def write_table(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
 
 def _guarded(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(NEEDS_GUARD) else value
+
+
+def _typed(path: Path, sheet: Sheet, columns: Mapping[str, str] | None) -> tuple[pd.DataFrame, list[Problem]]:
+    theirs = {normalise_name(ours): normalise_name(name) for ours, name in (columns or {}).items()}
+    cells = {
+        name: {number: row[position] if position < len(row) else "" for number, row in sheet.rows.items()}
+        for name, position in _positions(path, sheet, theirs).items()
+    }
+    mark = _decimal_mark(cells, sheet.delimiter)
+    typed = {name: typed_column(name, column, mark) for name, column in cells.items()}
+    problems = _spilled_rows(sheet) + _summary_rows(sheet)
+    problems += [problem for _, found in typed.values() for problem in found]
+    return pd.DataFrame({name: values for name, (values, _) in typed.items()}), problems
 
 
 def _positions(path: Path, sheet: Sheet, theirs: Mapping[str, str]) -> dict[str, int]:

@@ -5,11 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
-from shapednet_tf.cohort.table import read_table
+from shapednet_tf.cohort.table import IN_MEMORY, read_frame, read_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.inputs import number_column, person_ids
 from shapednet_tf.report.terms import Terms
@@ -39,21 +38,21 @@ def agreement(
     `target` says what was measured, such as `body_fat_pct` or `waist_cm`; by default the columns' names tell.
     """
     if isinstance(table, pd.DataFrame):
-        source, rows = Path("The table"), table.reset_index(drop=True)
+        source, rows = IN_MEMORY, read_frame(table, columns=columns)
     else:
         source, rows = Path(table), read_table(table, columns=columns)
     truth, guess = (number_column(rows, name, source) for name in (reference, estimate))
     if truth.name == guess.name:
         raise InputError(f"The reference and the estimate are both {truth.name}; name two columns.")
-    if not np.isfinite(truth - guess).any():
+    if not (truth - guess).notna().any():
         raise InputError(f"{source}: no row has both {truth.name} and {guess.name}; fill them in.")
     _refuse_to_overwrite(Path(out), source)
 
     rows = rows.drop(columns=MODEL_COLUMNS, errors="ignore").assign(
         subject_id=person_ids(rows, source),
         split=rows["split"].fillna("test") if "split" in rows else "test",
-        reference=truth.where(np.isfinite(truth)),
-        estimate=guess.where(np.isfinite(guess)),
+        reference=truth,
+        estimate=guess,
     )
     terms = Terms(
         normalise_name(target) if target else _likely_target(rows, truth, guess),

@@ -12,9 +12,9 @@ from shapednet_tf.errors import InputError
 
 def number_column(table: pd.DataFrame, name: str, source: Path) -> pd.Series:
     """The column that the user named, as numbers. Raises with the rows that hold anything else."""
-    column = name if name in table else normalise_name(name)
+    column = normalise_name(name)
     if column not in table:
-        raise InputError(f"{source}: {no_such_column(column, map(str, table))}")
+        raise InputError(f"{source}: {no_such_column(column, table)}")
     values = table[column]
     if not pd.api.types.is_numeric_dtype(values):
         values, problems = numbers(column, values.astype("str").fillna("").to_dict(), None)

@@ -75,3 +75,14 @@ def test_an_empty_bmi_is_worked_out_for_the_subgroups(tmp_path):
     table = TABLE.assign(height_cm=200, weight_kg=80, bmi=[31, None, None, None, None, None])
     groups = agreement(table, reference="dxa", estimate="bia", out=tmp_path).tables["subgroups"]
     assert dict(zip(groups["group"], groups["people"], strict=True)) == {"normal": 4, "obese I": 1}
+
+
+def test_a_dataframe_is_read_as_its_file_would_be(tmp_path):
+    table = TABLE.assign(Patient=[1, 1, 2, 3, 4, 5], Sex=list("FFMFMM"), Split="Test", synthetic=False)
+    table.to_csv(tmp_path / "lab.csv", index=False)
+    options = {"reference": "dxa", "estimate": "bia", "columns": {"subject_id": "Patient"}}
+    result = agreement(table, out=tmp_path / "frame", **options)
+    assert (result.metrics["test"]["people"], result.tables["cohort"]["female_pct"][0]) == (4, 40)
+    assert result.metrics == agreement(tmp_path / "lab.csv", out=tmp_path / "file", **options).metrics
+    with pytest.raises(InputError, match='The table: row 2: sex is "x"'):
+        agreement(table.assign(Sex=list("FFxFMM")), out=tmp_path / "frame", **options)
