@@ -18,7 +18,7 @@ import charset_normalizer
 import pandas as pd
 
 from shapednet_tf.cohort.columns import normalise_name
-from shapednet_tf.cohort.numerals import Cell, is_number
+from shapednet_tf.cohort.numerals import Cell, is_missing, is_number
 from shapednet_tf.errors import InputError
 
 MAX_TABLE_BYTES = 100_000_000
@@ -93,7 +93,7 @@ def _header_index(grid: list[list[Cell]], expected_names: Collection[str]) -> in
     """The first row with the most expected names or, failing those, with the most words."""
 
     def score(index: int) -> tuple[int, int]:
-        words = [str(cell) for cell in grid[index] if cell != "" and not is_number(cell)]
+        words = [str(cell) for cell in grid[index] if not (is_missing(cell) or is_number(cell))]
         return _count_expected(grid[index], expected_names), len(words)
 
     return max(range(min(len(grid), HEADER_WITHIN_ROWS)), key=score)

@@ -67,6 +67,10 @@ def test_a_table_needs_no_known_column(read):
     }
 
 
+def test_a_row_of_missing_values_is_not_taken_for_the_header(read):
+    assert read(",dxa,bia\nP1,20,21\nP2,n/a,n/a\nP3,30,31\n")["dxa"].dropna().tolist() == [20, 30]
+
+
 def test_a_workbook_is_read_as_its_cells_are_shown(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])
