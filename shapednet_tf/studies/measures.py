@@ -15,7 +15,8 @@ MEASURE = re.compile(
 )
 # These come from the reference method, or fix its result: Siri's equation turns density into fat.
 GIVEAWAY = re.compile(r"density|siri|brozek|dxa|dexa|(^|_|body)(fat|lean)(_|$)")
-BMI_PARTS = {"bmi", "height_cm", "weight_kg"}
+HEAVINESS = {"bmi", "weight", "weight_kg"}
+BMI_PARTS = {*HEAVINESS, "height", "height_cm"}
 LEAST_FILLED = 0.8
 
 
@@ -33,7 +34,7 @@ def tape_inputs(table: pd.DataFrame, target: str, names: Sequence[str], source: 
         return inputs
 
     # Any two of height, weight and BMI fix the third.
-    barred = {target, "bmi", "weight_kg"} if target in BMI_PARTS else {target}
+    barred = {target, *HEAVINESS} if target in BMI_PARTS else {target}
     measures = [name for name in table if MEASURE.fullmatch(name) and not GIVEAWAY.search(name)]
     inputs = pd.DataFrame(
         {name: number_column(table, name, source) for name in measures if name not in barred}

@@ -94,6 +94,12 @@ def test_nothing_that_gives_the_target_away_is_an_input(people, tmp_path):
         tape_inputs(table, "body_fat_pct", ["waist_cm", "Density"], tmp_path)
 
 
+@pytest.mark.parametrize("target", ["bmi", "weight"])
+def test_weight_under_a_bare_name_does_not_give_bmi_away(people, tmp_path, target):
+    table = pd.DataFrame(dict.fromkeys(["height", "weight", "bmi", "waist"], people["waist_cm"]))
+    assert list(tape_inputs(table, target, (), tmp_path)) == ["height", "waist"]
+
+
 def test_a_persons_own_value_never_reaches_their_estimate(people, tmp_path):
     second_visit = people[:20].assign(body_fat_pct=people["body_fat_pct"] + 1)
     table = pd.concat([people, second_visit], ignore_index=True)
