@@ -17,7 +17,7 @@ from shapednet_tf.cohort.columns import (
     no_such_column,
     normalise_name,
 )
-from shapednet_tf.cohort.matching import locate, match_pattern
+from shapednet_tf.cohort.matching import locate, match_pattern, plain_paths
 from shapednet_tf.cohort.problems import Problem, error
 from shapednet_tf.cohort.summary import Summary, summarise
 from shapednet_tf.cohort.table import parse_table
@@ -125,8 +125,7 @@ def _named_photos(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[P
     problems = [
         error(row, "photo is empty; write its path, or delete the row.") for row in table.index[empty]
     ]
-    # "Copy as path" in Windows puts quotes around a path.
-    return table[~empty].assign(photo=table["photo"][~empty].str.strip('"').str.replace("\\", "/")), problems
+    return table[~empty].assign(photo=plain_paths(table["photo"][~empty])), problems
 
 
 def _missing_ids(table: pd.DataFrame) -> list[Problem]:

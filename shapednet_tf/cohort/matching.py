@@ -18,6 +18,11 @@ from shapednet_tf.errors import InputError
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
+def plain_paths(photos: pd.Series) -> pd.Series:
+    """Paths with forward slashes, and without the quotes that "Copy as path" in Windows puts around them."""
+    return photos.str.strip('"').str.replace("\\", "/")
+
+
 def locate(photos: Iterable[str], folder: Path) -> list[str]:
     """Resolved paths. As on Windows, letter case does not matter and a photo's suffix may be out of sight."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from shapednet_tf.cohort.columns import no_such_column, normalise_name
+from shapednet_tf.cohort.matching import plain_paths
 from shapednet_tf.cohort.problems import error, raise_errors
 from shapednet_tf.cohort.values import numbers
 from shapednet_tf.errors import InputError
@@ -29,4 +30,4 @@ def person_ids(table: pd.DataFrame, source: Path) -> pd.Series:
         return table.index.to_series().astype("str")
     message = f"{column} is empty; fill it in on every row, so that each person counts once."
     raise_errors(source, [error(row, message) for row in table.index[table[column].isna()]])
-    return table[column]
+    return plain_paths(table[column]) if column == "photo" else table[column]

@@ -7,6 +7,7 @@ from pytest import approx
 from sklearn.metrics.pairwise import rbf_kernel
 
 from shapednet_tf.cli import main
+from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.facts import RunFacts
@@ -151,6 +152,15 @@ def test_the_photo_model_is_scored_on_the_same_people(people, tmp_path, untuned,
     assert "-000" not in study.report_path.read_text(encoding="utf-8")
     with pytest.raises(InputError, match="lacks 2 test photos"):
         study_baselines(saved(photos[2:], tmp_path), tmp_path / "other", run=run)
+
+
+def test_without_ids_a_run_and_its_table_agree_on_windows_paths(people, tmp_path, untuned):
+    table = saved(people.drop(columns="subject_id").assign(photo="photos\\" + people["subject_id"]), tmp_path)
+    rows = Cohort.read(table).table.assign(split=np.resize(["test", "train", "train"], 60))
+    rows = rows.assign(reference=rows["body_fat_pct"], estimate=30)
+    write_report(rows, tmp_path / "run", facts=RunFacts("body_fat_pct", synthetic=False))
+    write_table(rows[["subject_id", "split"]], tmp_path / "run/split.csv")
+    assert set(study_baselines(table, tmp_path / "out", run=tmp_path / "run").scores["people"]) == {20}
 
 
 @pytest.mark.parametrize(
