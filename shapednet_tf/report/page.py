@@ -47,6 +47,7 @@ class Section:
     """A heading, then whichever it has of text, figure, table and pictures.
 
     A blank line in `text` starts a paragraph. With an empty title, the section continues the one before.
+    In a table, the columns `x_low` and `x_high`, or `x_sd`, are shown with the column `x`.
     """
 
     title: str

@@ -15,7 +15,7 @@ from shapednet_tf.inference.canvas import canvas_of, in_batches
 from shapednet_tf.inference.statuses import OK, judge
 from shapednet_tf.progress import track
 from shapednet_tf.report.figures import forest
-from shapednet_tf.report.study import Section
+from shapednet_tf.report.page import Section
 from shapednet_tf.run import Run
 from shapednet_tf.stats.means import mean
 from shapednet_tf.studies.disturbances import DISTURBANCES, RESHOOTS

@@ -10,7 +10,7 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.split import split_people
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.figures import forest
-from shapednet_tf.report.study import Section
+from shapednet_tf.report.page import Section
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired, tukey
 from shapednet_tf.studies.arms import Arms, compared

@@ -13,8 +13,9 @@ from pytest import approx
 from shapednet_tf.cohort.table import read_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.canvas import new_figure
-from shapednet_tf.report.study import Section, write_study
+from shapednet_tf.report.page import Section
 from shapednet_tf.report.validation import write_report
+from shapednet_tf.studies.outcome import Outcome
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -181,9 +182,9 @@ def test_a_study_page_folds_intervals_and_keeps_like_named_sections_apart(tmp_pa
         Section("Blur / light", "One.\n\nTwo.", table, new_figure()[0]),
         Section("Blur / light", "", table),
     ]
-    page = write_study(
-        tmp_path, title="Robustness", findings=["It holds."], sections=sections, synthetic=True
-    )
+    outcome = Outcome.write(tmp_path, "Robustness", ["It holds."], sections, synthetic=True)
+    page = outcome.report_path
+    assert re.match(r"<p>Synthetic.*It holds.*1\.23", outcome._repr_html_(), re.DOTALL)
     assert re.search(r"Synthetic.*It holds.*1\.23 +\(1\.00 to 1\.50\)\s+<0\.001", words_of(page), re.DOTALL)
     assert {path.name for path in tmp_path.glob("*/*")} == {
         "blur_light.svg",
