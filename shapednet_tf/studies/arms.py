@@ -11,7 +11,9 @@ from shapednet_tf.cohort.problems import counted
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
+from shapednet_tf.report.formatting import with_interval
 from shapednet_tf.stats.comparisons import Paired
+from shapednet_tf.stats.means import Interval
 from shapednet_tf.studies.journal import Journal, digest
 from shapednet_tf.training.job import train
 from shapednet_tf.training.plan import choose_settings
@@ -28,10 +30,12 @@ class Arms:
         chosen = choose_settings(cohort, given)
         self.seed, self.folder, self.synthetic = chosen.seed, folder, False
         self.settings: dict[str, Any] = given | {"preset": chosen.preset, "folds": 1}
-        Journal(folder, {"study": study, "cohort": digest(cohort.table.drop(columns=["path", "row"]))})
+        self._plan = {"study": study, "cohort": digest(cohort.table.drop(columns=["path", "row"]))}
 
     def tested(self, name: str, cohort: Cohort, **settings: Any) -> pd.DataFrame:
         """The test photos of the model `name`, with each one's `error`."""
+        # The folder is claimed only now, so that a refused cohort can be mended and tried again.
+        Journal(self.folder, self._plan)
         say(f"Model: {name}")
         run = train(cohort, self.folder / name, resume=True, **self.settings | settings)
         self.synthetic |= run.config.synthetic
@@ -41,8 +45,8 @@ class Arms:
 
 def compared(first: str, second: str, result: Paired) -> str:
     """A paired difference of absolute errors, in words."""
-    interval = f"95% CI {result.low:+.2f} to {result.high:+.2f}, {counted(result.people, 'subject')}"
+    gap = with_interval(Interval(result.difference, result.low, result.high))
     verdict = (
         "worse than" if result.low > 0 else "better than" if result.high < 0 else "not shown to differ from"
     )
-    return f"{first} is {verdict} {second}: a difference in MAE of {result.difference:+.2f} ({interval})."
+    return f"{first} is {verdict} {second}: on {counted(result.people, 'subject')}, MAE differs by {gap}."

@@ -1,5 +1,6 @@
 """How far a model's estimates and refusals move when the photo is taken a little differently."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.photos import read_photo
+from shapednet_tf.cohort.photos import read_file, read_photo
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference.canvas import canvas_of, in_batches
 from shapednet_tf.inference.statuses import OK, judge
@@ -22,6 +23,7 @@ from shapednet_tf.studies.disturbances import DISTURBANCES, RESHOOTS
 from shapednet_tf.studies.journal import Journal, digest
 from shapednet_tf.studies.outcome import Outcome
 from shapednet_tf.twins import photograph
+from shapednet_tf.twins.scenes import find_scene
 
 PHOTO_SIDE_PX = 900
 AS_TAKEN = ("none", "as taken")
@@ -36,9 +38,11 @@ def study_robustness(
     """
     if count < 2:
         raise InputError("--count must be 2 or more.")
+    find_scene(scene)  # A wrong name must not get into the journal, which would then refuse the right one.
     rows = run.test_rows(cohort).drop_duplicates("subject_id").head(count)
     model = digest(pd.DataFrame(run.calibration.feature_mean))
-    people = digest(rows[["subject_id", "photo", "reference"]])
+    pictures = [hashlib.sha256(read_file(path)).hexdigest() for path in rows["path"]]
+    people = digest(rows[["subject_id", "reference"]].assign(picture=pictures))
     journal = Journal(Path(out), {"study": "robustness", "model": model, "people": people, "scene": scene})
     reader = _Reader(run, rows, journal)
 
@@ -69,7 +73,7 @@ def study_robustness(
     figure = forest(
         changed["change"] + ", " + changed["level"], changed, "shift", "Mean shift of the estimate"
     )
-    synthetic = run.config.synthetic or bool(rows["synthetic"].all())
+    synthetic = run.config.synthetic or bool(rows["synthetic"].any())
     sections = [Section("Shifts and refusals", text, table, figure)]
     return Outcome.write(Path(out), "How robust is the estimate?", _findings(table), sections, synthetic)
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.problems import counted
+from shapednet_tf.cohort.rules import MIN_PEOPLE
 from shapednet_tf.cohort.split import split_people
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.figures import forest
@@ -29,8 +31,14 @@ def study_sex(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
     )
     if not sexes.isin(SEXES).all() or sexes.nunique() < 2:
         raise InputError(f"{cohort.path}: this study needs a sex for every person, and both men and women.")
-    arms = Arms("sex", cohort, Path(out), settings)
     groups = {sex: cohort.with_table(cohort.table[sexes == sex]) for sex in SEXES}
+    for sex, group in groups.items():
+        if (people := group.table["subject_id"].nunique()) < MIN_PEOPLE:
+            raise InputError(
+                f"{cohort.path} has {counted(people, f'{sex} subject')}. Add more; this study needs at least "
+                f"{MIN_PEOPLE} of each sex."
+            )
+    arms = Arms("sex", cohort, Path(out), settings)
     table = cohort.table.assign(split=pd.concat(split_people(group, arms.seed) for group in groups.values()))
     tested = {sex: arms.tested(sex, cohort.with_table(table[sexes == sex])) for sex in SEXES}
     tested[NEUTRAL] = neutral = arms.tested(NEUTRAL, cohort.with_table(table))

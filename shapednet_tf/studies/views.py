@@ -34,10 +34,9 @@ def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
         )
     arms = Arms("views", cohort, Path(out), settings)
     cohort = cohort.with_table(cohort.table.assign(split=split_people(cohort, arms.seed)))
-    front, every = (
-        arms.tested("front", cohort, views=("front",)),
-        arms.tested("all_views", cohort, views=views),
-    )
+    _require_whole_sets(cohort, views)
+    front = arms.tested("front", cohort, views=("front",))
+    every = arms.tested("all_views", cohort, views=views)
 
     choices = dict.fromkeys(
         [*((view,) for view in views), *(("front", view) for view in others), ("front", *others)]
@@ -48,10 +47,6 @@ def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
     errors = pd.DataFrame(
         {name: s["error"].abs().groupby(s["subject_id"]).mean() for name, s in sets.items()}
     ).dropna()
-    if len(errors) < 2:
-        raise InputError(
-            f"{cohort.path}: fewer than two test people have a photo from each of {', '.join(views)}."
-        )
     gains = {name: paired(errors[name], errors[FRONT_MODEL]) for name in errors if name != FRONT_MODEL}
     table = pd.DataFrame(
         {"views": name, "people": len(errors), **mean(errors[name]).interval().columns("mae")}
@@ -76,3 +71,14 @@ def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
         compared(name.capitalize(), "the front alone", gain) for name, gain in gains.items() if "+" in name
     ]
     return Outcome.write(Path(out), "What does each view add?", findings, sections, arms.synthetic)
+
+
+def _require_whole_sets(cohort: Cohort, views: tuple[str, ...]) -> None:
+    """Stop before any training if the views could not be compared afterwards."""
+    tested = cohort.table[(cohort.table["split"] == "test") & cohort.table["view"].isin(views)]
+    seen = tested.groupby(["subject_id", cohort.target])["view"].nunique()
+    if seen[seen == len(views)].index.get_level_values("subject_id").nunique() < 2:
+        raise InputError(
+            f"{cohort.path}: fewer than two test people have a photo from each of {', '.join(views)}. "
+            "Add people or photos, or name fewer views with --views."
+        )
