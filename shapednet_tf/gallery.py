@@ -85,8 +85,8 @@ def cards(run: Run, pictures: Mapping[str, Source | np.ndarray]) -> Image.Image:
 
 def held_out_cards(run: Run, count: int = 4) -> Image.Image:
     """Exam cards of the run's first test photos, with their references."""
-    rows = run.predictions.query("split == 'test'").head(count)
-    paths = [Path(run.config.cohort).parent / photo for photo in rows["photo"]]
+    rows = run.test_rows().head(count)
+    paths = [Path(path) for path in rows["path"]]
     tiles = [
         (draw(path, record, run.target, run.settings.interval_level, reference), path.name)
         for path, record, reference in zip(paths, run.predict(paths), rows["reference"], strict=True)

@@ -3,15 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
-from PIL import Image
 
 from shapednet_tf import run_files
 from shapednet_tf.cohort import learned
@@ -22,7 +20,6 @@ from shapednet_tf.cohort.table import read_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference import external
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.drawing import draw
 from shapednet_tf.inference.examiner import Examiner
 from shapednet_tf.inference.litert import write_litert
 from shapednet_tf.inference.model_card import model_card
@@ -30,14 +27,13 @@ from shapednet_tf.inference.predictor import Predictor
 from shapednet_tf.inference.publishing import publish
 from shapednet_tf.inference.records import Record
 from shapednet_tf.inference.saved_model import write_saved_model
-from shapednet_tf.inference.scoring import FOUND_BOX
 from shapednet_tf.inference.signatures import Signatures
-from shapednet_tf.inference.statuses import REASONS
 from shapednet_tf.network.keras_file import load_model
 from shapednet_tf.progress import say
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.validation import Evaluation, write_report
 from shapednet_tf.run_files import RunConfig
+from shapednet_tf.run_report import example_cards, run_facts
 
 if TYPE_CHECKING:
     import keras
@@ -45,7 +41,6 @@ if TYPE_CHECKING:
 EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
 EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
 NOT_REPORTED = ["path", "row", "sha256", "fingerprint", "width_px", "height_px"]
-EXAMPLES = 6
 
 
 class Run:
@@ -122,7 +117,7 @@ class Run:
             # The run's own report stays free of photos and of other cohorts.
             names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
             out = next(folder for folder in names if not folder.exists())
-        cards = self._examples(_located(predictions, table.parent)) if examples else []
+        cards = example_cards(self.config, _located(predictions, table.parent)) if examples else []
         return write_report(
             predictions,
             out or self.folder,
@@ -182,33 +177,7 @@ class Run:
         return external.new_people(cohort, self.settings.views, learned.read(self._file(run_files.LEARNED)))
 
     def _facts(self) -> RunFacts:
-        settings, network, history = self.settings, self.settings.network, self.history
-        # The path of the starting weights is left out: a report holds no path.
-        shown = {**asdict(settings), **asdict(network), "weights": None}
-        return RunFacts(
-            target=self.target,
-            synthetic=self.config.synthetic,
-            settings=shown | {"input_height_px": network.height_px, "input_width_px": network.width_px},
-            start=self.config.start,
-            parameters=self.model.count_params(),
-            folds=settings.folds or 0,
-            best_epoch=int(history["epoch"][history["val_loss"].idxmin()]) if "val_loss" in history else None,
-            half_width=self.calibration.half_width if math.isfinite(self.calibration.half_width) else None,
-            calibration_people=self.calibration.people,
-            versions=self.config.versions,
-            notes=self.config.notes,
-        )
-
-    def _examples(self, tested: pd.DataFrame) -> list[Image.Image]:
-        """Photos spread evenly from the lowest reference to the highest, whatever their errors."""
-        places = np.unique(np.linspace(0, len(tested) - 1, EXAMPLES).astype(int))
-        cards = []
-        for _, row in tested.sort_values("reference").iloc[places].iterrows():
-            record = dict(row) | {self.target: row["estimate"], "box": row[FOUND_BOX].tolist()}
-            record |= {"reason": REASONS[row["status"]], "synthetic": self.config.synthetic}
-            level = self.settings.interval_level
-            cards.append(draw(row["path"], record, self.target, level, row["reference"]))
-        return cards
+        return run_facts(self.config, self.history, self.calibration, self.model.count_params())
 
 
 def _located(predictions: pd.DataFrame, photos_at: Path) -> pd.DataFrame:
