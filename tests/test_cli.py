@@ -79,3 +79,10 @@ def test_only_a_report_that_asks_for_examples_holds_photos(trained_run, tmp_path
     assert (own.count("image/jpeg"), with_cards.count("image/jpeg")) == (0, 6)
     assert "confidence and class terms were cross-entropy" in own
     assert not any(private in own for private in ("twin-", "_front_", str(trained_run.folder)))
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["study", "robustness"]])
+def test_a_run_is_not_scored_on_another_target(trained_run, tmp_path, capsys, command):
+    with pytest.raises(SystemExit, match="2"):
+        main([*command, str(trained_run.folder), "--target", "bmi", "--out", str(tmp_path)])
+    assert "estimates body_fat_pct" in capsys.readouterr().err

@@ -2,17 +2,18 @@
 
 import json
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
 from shapednet_tf.errors import InputError
 
 if TYPE_CHECKING:
     from shapednet_tf.cohort.cohort import Cohort
+    from shapednet_tf.run import Run
 
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
@@ -53,6 +54,14 @@ class CohortOptions:
         from shapednet_tf.cohort.cohort import Cohort
 
         return Cohort.read(path, target=self.target, columns=self.columns, photos=self.photos)
+
+    def read_for(self, run: "Run", path: Path | None) -> "Cohort | None":
+        """Another cohort for a run, if one is named. The target is the run's."""
+        if normalise_name(self.target) not in (BODY_FAT, run.target):
+            raise InputError(
+                f'{run.folder} estimates {run.target}. Name its column with --column {run.target}="THEIRS".'
+            )
+        return replace(self, target=run.target).read(path) if path else None
 
 
 DEFAULT_OPTIONS = CohortOptions()

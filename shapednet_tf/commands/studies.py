@@ -1,6 +1,6 @@
 """`shapednet study sex`, `views` and `robustness`. Each goes on after an interruption when run again."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions
@@ -80,5 +80,5 @@ def robustness(
     from shapednet_tf.studies.robustness import study_robustness
 
     opened = Run.open(run)
-    other = replace(options, target=opened.target).read(cohort) if cohort else None
+    other = options.read_for(opened, cohort)
     print(study_robustness(opened, other, out, count=count, scene=scene))

@@ -1,6 +1,6 @@
 """`shapednet fit`, `evaluate` and `demo`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -114,15 +114,10 @@ def evaluate(
     examples
         Add exam cards. The report then holds photos.
     """
-    from shapednet_tf.errors import InputError
     from shapednet_tf.run import Run
 
     opened = Run.open(run)
-    if options.target.lower() not in (DEFAULT_OPTIONS.target, opened.target):
-        raise InputError(
-            f'{run} estimates {opened.target}. Name its column with --column {opened.target}="THEIRS".'
-        )
-    other = replace(options, target=opened.target).read(cohort) if cohort else None
+    other = options.read_for(opened, cohort)
     print(opened.evaluate(other, out, groups=group, margin=margin, examples=examples))
 
 
