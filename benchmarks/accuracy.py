@@ -16,25 +16,23 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from shapednet_tf import Cohort, Run
-from shapednet_tf.cohort.columns import BOX
+from shapednet_tf.cohort.columns import BODY_FAT, BOX
 from shapednet_tf.inference.canvas import canvas_of, in_batches
 from shapednet_tf.stats.equations import tape_estimates
 from shapednet_tf.twins import photograph
-from shapednet_tf.twins.population import FAT, MEASURES
+from shapednet_tf.twins.population import MEASURES, split_nhanes
 
 app = App()
-FITTED = 1273
 STARTS = {"random": ("compact", "none"), "imagenet": ("resnet", None), "twins": ("compact", "twins")}
 
 
 def nhanes(work: Path, scene: str) -> tuple[Cohort, Cohort]:
     """Twins to fit on and twins to score on. Their seeds differ, and so do their rooms."""
-    people = pd.read_csv(data("nhanes/adults_2011_2018.csv"), dtype={"subject_id": str}).dropna(
-        subset="hip_cm"
+    fitted, scored = split_nhanes(pd.read_csv(data("nhanes/adults_2011_2018.csv"), dtype={"subject_id": str}))
+    return (
+        twins(work / f"{scene}-fitted", people=fitted, scene=scene, seed=1),
+        twins(work / f"{scene}-scored", people=scored, scene=scene, seed=2),
     )
-    people = people.sample(frac=1, random_state=0)
-    fitted = twins(work / f"{scene}-fitted", people=people[:FITTED], scene=scene, seed=1)
-    return fitted, twins(work / f"{scene}-scored", people=people[FITTED:], scene=scene, seed=2)
 
 
 def tape_errors(fitted: pd.DataFrame, scored: pd.DataFrame) -> dict[str, float]:
@@ -42,10 +40,10 @@ def tape_errors(fitted: pd.DataFrame, scored: pd.DataFrame) -> dict[str, float]:
         return people[list(MEASURES)].assign(female=people["sex"] == "female")
 
     quadratic = make_pipeline(StandardScaler(), PolynomialFeatures(2), LinearRegression())
-    floor = quadratic.fit(measures(fitted), fitted[FAT]).predict(measures(scored))
+    floor = quadratic.fit(measures(fitted), fitted[BODY_FAT]).predict(measures(scored))
     return {
-        "floor": (floor - scored[FAT]).abs().mean(),
-        "RFM": (tape_estimates(scored)["RFM"] - scored[FAT]).abs().mean(),
+        "floor": (floor - scored[BODY_FAT]).abs().mean(),
+        "RFM": (tape_estimates(scored)["RFM"] - scored[BODY_FAT]).abs().mean(),
     }
 
 
@@ -63,7 +61,7 @@ def in_scene(work: Path, scene: str, seed: int) -> None:
     run = fit(fitted, work / f"{scene}-{seed}", seed=seed)
     minutes = {"minutes of training": run.history["seconds"].sum() / 60}
     show(scene, scores(tested(run, scored)) | tape_errors(fitted.table, scored.table) | minutes)
-    some = scored.table[:120]
+    some = scored.table[:200]
     again = np.array([estimates(run, some, scene=scene, shot=shot) for shot in (1, 2, 3)])
     light, dark = (estimates(run, some, scene=scene, skin_tone=tone) for tone in (0, 1))
     show(
@@ -136,9 +134,11 @@ def small_default(work: Path, seeds: tuple[int, ...] = (0, 1, 2)) -> None:
 def shuffled(work: Path) -> None:
     """The verdict on a cohort whose labels were shuffled."""
     cohort = fresh_twins(work)
-    labels = np.random.default_rng(0).permutation(cohort.table[FAT])
+    labels = np.random.default_rng(0).permutation(cohort.table[BODY_FAT])
     print(
-        fit(cohort.with_table(cohort.table.assign(**{FAT: labels})), work / "shuffled", epochs=4).evaluation
+        fit(
+            cohort.with_table(cohort.table.assign(**{BODY_FAT: labels})), work / "shuffled", epochs=4
+        ).evaluation
     )
 
 

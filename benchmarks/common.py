@@ -1,9 +1,11 @@
 """What the benchmarks share. They keep their cohorts and runs in a work folder, and reuse them."""
 
+import multiprocessing
 import os
 import statistics
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,3 +69,29 @@ def median_ms(call: Callable[[Any], Any], inputs: Iterable[Any]) -> float:
         call(given)
         times.append(time.perf_counter() - started)
     return 1000 * statistics.median(times[2:])
+
+
+def with_peak(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, str]:
+    result = function(*arguments, **options)
+    peak_kb = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return result, f"{int(peak_kb) // 1024:,} MB"
+
+
+def alone(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, str]:
+    """The result of a call in a new process, and that process's peak memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(with_peak, function, *arguments, **options).result()
+
+
+def row(path: str, mine: tuple[float, str], baseline: str, theirs: tuple[float, str], unit: str) -> None:
+    ratio = mine[0] / theirs[0] if unit.endswith("/s") else theirs[0] / mine[0]
+    cells = [
+        path,
+        f"{mine[0]:,.1f} {unit}",
+        mine[1],
+        baseline,
+        f"{theirs[0]:,.1f} {unit}",
+        theirs[1],
+        f"{ratio:.2f}x",
+    ]
+    print("| " + " | ".join(cells) + " |", flush=True)

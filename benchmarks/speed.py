@@ -3,12 +3,9 @@
 It needs the `bench` extra, Linux, and a machine that is doing nothing else. `--only NAME` picks rows.
 """
 
-import multiprocessing
 import os
 import subprocess
 import sys
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,37 +16,11 @@ import numpy as np
 import pandas as pd
 import speed_ours as ours
 import speed_rivals as rivals
-from common import median_ms, twins
+from common import alone, median_ms, row, twins
 
 from shapednet_tf.cohort.columns import BOX
 
 GOAL_MAE = 2.9
-
-
-def with_peak(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, str]:
-    result = function(*arguments, **options)
-    peak_kb = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return result, f"{int(peak_kb) // 1024:,} MB"
-
-
-def alone(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, str]:
-    """The result of a call in a new process, and that process's peak memory."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(with_peak, function, *arguments, **options).result()
-
-
-def row(path: str, mine: tuple[float, str], baseline: str, theirs: tuple[float, str], unit: str) -> None:
-    ratio = mine[0] / theirs[0] if unit.endswith("/s") else theirs[0] / mine[0]
-    cells = [
-        path,
-        f"{mine[0]:,.1f} {unit}",
-        mine[1],
-        baseline,
-        f"{theirs[0]:,.1f} {unit}",
-        theirs[1],
-        f"{ratio:.2f}x",
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def copies(table: Path, folder: Path, times: int, scale: int) -> Path:

@@ -104,22 +104,38 @@ def torch_network(network: Network) -> Any:
     return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
 
 
-def torch_step_ms(batch_size: int) -> float:
+def torch_step_ms(batch_size: int, device: str = "cpu", steps: int = 8) -> float:
     """The loss is a sum of squares with no anchors to assign, which spares PyTorch a little work."""
     import torch
 
-    model = torch_network(Network())
+    torch.backends.cudnn.benchmark = True
+    model = torch_network(Network()).to(device)
     optimizer = torch.optim.Adam(model.parameters(), 1e-4, fused=True)
-    pictures = torch.rand(batch_size, 3, 416, 416).to(memory_format=torch.channels_last)
+    pictures = torch.rand(batch_size, 3, 416, 416).to(device, memory_format=torch.channels_last)
 
-    def step(_: int) -> None:
-        with torch.autocast("cpu", torch.bfloat16):
+    def step(_: int) -> float:
+        with torch.autocast(device, torch.bfloat16):
             fat, raw = model(pictures)
         optimizer.zero_grad()
-        sum(output.float().square().mean() for output in (fat, *raw)).backward()  # type: ignore[union-attr, unused-ignore]
+        (loss := torch.stack([output.float().square().mean() for output in (fat, *raw)]).sum()).backward()
         optimizer.step()
+        return loss.item()
 
-    return median_ms(step, range(8))
+    return median_ms(step, range(steps))
+
+
+def torch_gpu_inference_ms(batch_size: int) -> tuple[float, float]:
+    """The network alone: called as usual, and then replayed as a CUDA graph."""
+    import torch
+
+    torch.backends.cudnn.benchmark = True
+    model, graph = torch_network(Network()).cuda().eval(), torch.cuda.CUDAGraph()
+    pictures = torch.rand(batch_size, 3, 416, 416).to("cuda", memory_format=torch.channels_last)
+    with torch.no_grad(), torch.autocast("cuda", torch.bfloat16):
+        usual = median_ms(lambda _: model(pictures)[0].cpu(), range(50))
+        with torch.cuda.graph(graph):
+            fat = model(pictures)[0]
+        return usual, median_ms(lambda _: (graph.replay(), fat.cpu()), range(50))
 
 
 def torch_seconds_to(goal_mae: float, table: Path, limit_s: float) -> tuple[float, float]:

@@ -19,11 +19,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
+from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.twins import draw_people, write_twins
 from shapednet_tf.twins.body import fit_body, targets
 from shapednet_tf.twins.measure import measure
 from shapednet_tf.twins.outline import square_crop, widths
-from shapednet_tf.twins.population import FAT, MEASURES, complete
+from shapednet_tf.twins.population import MEASURES, complete
 
 # tools/fit_shape.py has seen the outlines of the rows before this one.
 FIRST_SCORED_ROW = 800
@@ -35,8 +36,13 @@ def population_errors(people: pd.DataFrame) -> dict[str, float]:
     female = (people["sex"] == "female").astype(float)
     rfm = 64 - 20 * people["height_cm"] / people["waist_cm"] + 12 * female
     quadratic = make_pipeline(StandardScaler(), PolynomialFeatures(2), LinearRegression())
-    fitted = cross_val_predict(quadratic, people[list(MEASURES)].assign(female=female), people[FAT], cv=5)
-    return {"RFM MAE": (rfm - people[FAT]).abs().mean(), "quadratic MAE": (fitted - people[FAT]).abs().mean()}
+    fitted = cross_val_predict(
+        quadratic, people[list(MEASURES)].assign(female=female), people[BODY_FAT], cv=5
+    )
+    return {
+        "RFM MAE": (rfm - people[BODY_FAT]).abs().mean(),
+        "quadratic MAE": (fitted - people[BODY_FAT]).abs().mean(),
+    }
 
 
 def body_errors(nhanes: pd.DataFrame) -> pd.DataFrame:

@@ -26,6 +26,8 @@ Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 View = Literal["front", "back", "left", "right"]
 
+GENTLE_SHARE = 0.02
+
 YOLOV3_ANCHORS_PX = (
     *((10, 13), (16, 30), (33, 23)),
     *((30, 61), (62, 45), (59, 119)),
@@ -61,6 +63,8 @@ class Network:
     output_scale: PositiveFloat = 1.0
     reads_region: bool = False
     mirror_average: bool = False
+    # Round the trained weights, so that `predict` can use a CPU's bfloat16 and give the same answers.
+    bfloat16_weights: bool = False
 
     @property
     def oversampling(self) -> int:
@@ -114,6 +118,9 @@ class Settings:
     weight_decay: NonNegativeFloat = 0.0
     warmup_epochs: NonNegativeInt = 2
     freeze_epochs: NonNegativeInt = 0
+    # Train at a small share of the rate, on the starting weights' batch statistics. With "auto", only where
+    # those weights already read the cohort well: more training would mostly learn the references' noise.
+    gentle: Literal["auto"] | bool = False
     interval_level: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     xla: Literal["auto"] | bool = "auto"
@@ -121,6 +128,10 @@ class Settings:
     network: Network = field(default_factory=Network)
     loss: Loss = field(default_factory=Loss)
     augment: Augment = field(default_factory=Augment)
+
+    @property
+    def peak_rate(self) -> float:
+        return self.learning_rate * (GENTLE_SHARE if self.gentle is True else 1)
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with `changes`, given as nested tables or dotted names."""
@@ -189,7 +200,7 @@ _SMALL = Settings().changed(
     }
 )
 PRESETS = {
-    "paper": Settings(),
+    "paper": Settings(network=Network(bfloat16_weights=True)),
     "resnet": _SMALL.changed(
         {
             "preset": "resnet",
@@ -202,11 +213,12 @@ PRESETS = {
     "compact": _SMALL.changed(
         {
             "preset": "compact",
-            "epochs": 15,
-            "min_steps": 400,
-            "learning_rate": 2e-4,
+            "epochs": 10,
+            "min_steps": 300,
+            "learning_rate": 5e-4,
+            "gentle": "auto",
             "loss": {"fat_weight": 4},
-            "network": {"stem_channels": 16, "blocks": (1, 2, 2, 1)},
+            "network": {"stem_channels": 24, "blocks": (1, 2, 3, 2)},
         }
     ),
 }

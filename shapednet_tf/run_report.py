@@ -20,9 +20,11 @@ EXAMPLES = 6
 def run_facts(
     config: RunConfig, history: pd.DataFrame, calibration: Calibration, parameters: int
 ) -> RunFacts:
-    settings, network = config.settings, config.settings.network
+    # Whether training was gentle is settled as it starts, so the history has it.
+    settings = config.settings.changed({"gentle": "gentle" in history and bool(history["gentle"].any())})
+    network = settings.network
     # The path of the starting weights is left out: a report holds no path.
-    shown = {**asdict(settings), **asdict(network), "weights": None}
+    shown = {**asdict(settings), **asdict(network), "weights": None, "learning_rate": settings.peak_rate}
     return RunFacts(
         target=config.target,
         synthetic=config.synthetic,

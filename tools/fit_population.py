@@ -1,7 +1,8 @@
 """Fit the twins' population model: python tools/fit_population.py DATA_FOLDER
 
 NHANES gives age, size, tape measures and DXA fat. BodyM's training people give the girths that
-NHANES does not take. Only coefficients and quantiles of residuals are kept.
+NHANES does not take. Only coefficients and quantiles of residuals are kept. The adults whose twins
+benchmarks/accuracy.py scores on are left out.
 """
 
 import json
@@ -12,7 +13,16 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 
-from shapednet_tf.twins.population import FAT, MEASURES, PROPORTIONS, SEXES, Link, terms
+from shapednet_tf.twins.population import (
+    BODY_FAT,
+    MEASURES,
+    PROPORTIONS,
+    SEXES,
+    Link,
+    split_nhanes,
+    terms,
+    typical,
+)
 
 OUT = Path(__file__).parents[1] / "shapednet_tf/twins/data/population.json"
 # The outermost residuals are mostly slips of the tape or the keyboard.
@@ -49,13 +59,16 @@ def fit_chain(nhanes: pd.DataFrame, bodym: pd.DataFrame) -> dict[str, Link]:
     chain = {name: fit_link(nhanes, name, list(MEASURES[:step]), True) for step, name in enumerate(MEASURES)}
     for step, name in enumerate(PROPORTIONS):
         chain[name] = fit_link(bodym, name, [*SHARED_MEASURES, *PROPORTIONS[:step]], False)
-    chain[FAT] = fit_link(nhanes, FAT, list(MEASURES), True)
+    # Only one survey in four took the hip. The others' people still show what the other measures say of fat.
+    hips = nhanes["hip_cm"].fillna(typical(chain["hip_cm"], nhanes))
+    chain[BODY_FAT] = fit_link(nhanes.assign(hip_cm=hips), BODY_FAT, list(MEASURES), True)
     return chain
 
 
 def main(data: Path, out: Path = OUT) -> None:
     """Fit on `nhanes/adults_2011_2018.csv` and `bodym/train.csv` under `data`."""
     nhanes = pd.read_csv(data / "nhanes/adults_2011_2018.csv")
+    nhanes = nhanes.drop(split_nhanes(nhanes)[1].index)
     bodym = pd.read_csv(data / "bodym/train.csv")
     chains = {sex: fit_chain(nhanes[nhanes.sex == sex], bodym[bodym.sex == sex]) for sex in SEXES}
     out.write_text(json.dumps({"credits": "See CREDITS.md", "chains": chains}) + "\n")

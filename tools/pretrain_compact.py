@@ -1,65 +1,101 @@
 """Rebuild the weights that `compact` starts from: python tools/pretrain_compact.py WORK_FOLDER
 
-They are trained on twins from the population model alone. Run it again to go on after an interruption.
+It runs on any Keras backend. The pictures, 0.5 MB a twin, are held in the work folder and then in the
+device's memory, so the defaults need 30 GB of each. Pictures that are already rendered are used again.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import cyclopts
-import pandas as pd
+import keras
+import numpy as np
+from keras import layers, ops
+from pretraining_pictures import SETTINGS, render
 
-from shapednet_tf import train, write_twins
-from shapednet_tf.cohort.table import read_table, write_table
-from shapednet_tf.config import View
-from shapednet_tf.network.twins_file import TWINS_WEIGHTS, save_twins
-from shapednet_tf.twins.population import FAT, SEXES, complete, typical_fat
+from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.network.assignment import Truth
+from shapednet_tf.network.loss import TERMS, fat_term, measure
+from shapednet_tf.network.model import build_model
+from shapednet_tf.network.schedule import learning_rate_schedule
+from shapednet_tf.network.twins_file import TWINS_WEIGHTS, Readout, save_twins
 
-VIEWS = get_args(View)
-# Pictures of each scene and view. Every one shows another body.
-PICTURES = {
-    "studio": (2400, 200, 150, 150),
-    "varied": (2400, 200, 150, 150),
-    "silhouette": (1500, 0, 300, 400),
+# What the network learns to read, each with the error that counts as much as any other's. Learning more
+# than fat gives a trunk that serves other targets too.
+MEASURES = {
+    BODY_FAT: 0.7,
+    "bmi": 0.8,
+    "weight_kg": 8,
+    "height_cm": 8,
+    "waist_cm": 4,
+    "hip_cm": 4,
+    "chest_cm": 6,
+    "thigh_cm": 4,
+    "arm_cm": 2.5,
+    "age": 15,
+    "female": 0.5,
+}
+ERRORS = np.array(list(MEASURES.values()), "float32")
+MEASURE_WEIGHT = 8.0
+SHARD_PICTURES = 16_000
+OUTPUT_GAIN = 0.3  # keeps one update of 6,000 weights from moving an output by many times its error
+RECIPE: dict[str, Any] = {
+    "batch_size": 256,
+    "learning_rate": 3e-3,
+    "weight_decay": 0.05,
+    "loss.fat_weight": 0,
+    "network.norm_momentum": 0.98,
 }
 
 
-def render(work: Path, scene: str, view: str, count: int) -> pd.DataFrame:
-    name = f"{scene}-{view}"
-    if not (work / name / "cohort.csv").exists():
-        # An id decides a twin's draws, and `shapednet twins` never gives these, so no user tests on them.
-        people = pd.DataFrame({"subject_id": [f"pretraining-{name}-{n}" for n in range(count)]})
-        people["sex"] = [SEXES[n % 2] for n in range(count)]
-        write_twins(work / name, people=complete(people), scene=scene, views=[view], seed=len(name))
-    table = read_table(work / name / "cohort.csv")
-    return table.assign(photo=f"{name}/" + table["photo"])
+class Pupil(keras.Model):
+    def compute_loss(self, x: Any = None, y: Any = None, y_pred: Any = None, *_: Any, **__: Any) -> Any:
+        truth = Truth(*(y[name] for name in Truth._fields))
+        terms = measure(y_pred, truth, SETTINGS.network, SETTINGS.changed(RECIPE).loss)
+        missed = ops.sum(fat_term(y_pred["measures"], y["measures"], "huber", 1.0), axis=1)
+        return ops.mean(sum(terms[name] for name in TERMS) + MEASURE_WEIGHT * truth.has_fat * missed)
 
 
-def main(work: Path, epochs: int = 20) -> None:
-    parts = [
-        render(work, scene, view, count)
-        for scene, counts in PICTURES.items()
-        for view, count in zip(VIEWS, counts, strict=True)
-        if count
-    ]
-    twins = pd.concat(parts, ignore_index=True)
-    # No picture can show the scatter of fat at given measures, so the network learns faster without it.
-    twins[FAT] = typical_fat(twins).round(2)
-    twins["split"] = (twins.index % 40).map({0: "validation", 1: "test"}).fillna("train")
-    write_table(twins, work / "cohort.csv")
-    settings: dict[str, Any] = {"weight_decay": 0.05, "loss": {"fat_weight": 8}}
-    run = train(
-        work / "cohort.csv",
-        work / "run",
-        "compact",
-        resume=True,
-        weights="none",
-        epochs=epochs,
-        views=VIEWS,
-        **settings,
+def batches(pictures: np.ndarray, truth: dict[str, np.ndarray], size: int) -> Iterator[tuple[Any, Any]]:
+    """The pictures go to the device once, in random shards. Each batch comes from one of them."""
+    random = np.random.default_rng(SETTINGS.seed)
+    shards = np.array_split(random.permutation(len(pictures)), 1 + len(pictures) // SHARD_PICTURES)
+    held = [(rows, ops.convert_to_tensor(pictures[rows])) for rows in shards]
+    while True:
+        for rows, shard in held:
+            for places in random.permutation(len(rows))[len(rows) % size :].reshape(-1, size):
+                yield ops.take(shard, places, axis=0), {name: truth[name][rows[places]] for name in truth}
+
+
+def main(work: Path, twins: int = 56_000, epochs: int = 22, out: Path = TWINS_WEIGHTS) -> None:
+    if not (work / "truth.npz").exists():
+        render(work, twins)
+    saved, settings = np.load(work / "truth.npz"), SETTINGS.changed(RECIPE | {"epochs": epochs})
+    values = np.column_stack([saved[name] for name in MEASURES])
+    means = values.mean(axis=0, dtype=float).astype("float32")
+    truth = {name: saved[name] for name in Truth._fields} | {"measures": (values - means) / ERRORS}
+    steps = len(values) // settings.batch_size
+
+    keras.utils.set_random_seed(settings.seed)
+    # In float32: in bfloat16, JAX 0.11 on an H100 gave NaN within 30 steps, unless its autotuner was off.
+    model = build_model(settings.network)
+    reader = layers.Dense(len(MEASURES), kernel_initializer="zeros")
+    measures = layers.Rescaling(OUTPUT_GAIN)(reader(model.get_layer("fat").input))
+    pixels = keras.Input(model.input_shape[1:], dtype="uint8")
+    taught = keras.Model(model.input, model.output | {"measures": measures})
+    pupil = Pupil(pixels, taught(layers.Rescaling(1 / 255)(pixels)))
+    optimizer = keras.optimizers.Adam(
+        learning_rate_schedule(settings, steps), beta_2=0.99, weight_decay=settings.weight_decay
     )
-    save_twins(run.model)
-    print(run.evaluation, f"Wrote {TWINS_WEIGHTS}", sep="\n")
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+    pupil.compile(optimizer)
+    stream = batches(np.load(work / "pictures.npy", mmap_mode="r"), truth, settings.batch_size)
+    stop = keras.callbacks.TerminateOnNaN(raise_error=True)
+    pupil.fit(stream, epochs=epochs, steps_per_epoch=steps, shuffle=False, verbose=2, callbacks=[stop])
+
+    kernel, bias = (OUTPUT_GAIN * ERRORS * weights for weights in reader.get_weights())
+    save_twins(model, Readout(list(MEASURES), kernel, bias + means), out)
 
 
 if __name__ == "__main__":

@@ -25,8 +25,6 @@ from shapednet_tf.cohort.values import numbers
 from shapednet_tf.cohort.yolo_labels import with_yolo_boxes
 from shapednet_tf.errors import InputError
 
-DEFAULT_TARGET = BODY_FAT
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:

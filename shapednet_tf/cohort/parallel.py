@@ -1,20 +1,29 @@
-"""Work through photos on several cores. The decoders release the interpreter's lock, so threads suffice."""
+"""Work on several cores. The decoders and TensorFlow release the interpreter's lock, so threads suffice."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from shapednet_tf.progress import track
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MAX_THREADS = 8  # Each thread holds one decoded photo, so this also bounds the memory.
+THREADS = min(8, os.cpu_count() or 1)  # Each holds one decoded photo, so this also bounds the memory.
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, with the next few results made while one is in use."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        ahead = deque[Future[Result]]()
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) > 2 * THREADS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
 
 
 def map_photos(work: Callable[[str], Result], paths: Sequence[str], description: str) -> list[Result]:
-    pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
-    try:
-        return list(track(pool.map(work, paths), description, len(paths)))
-    finally:
-        pool.shutdown(cancel_futures=True)  # So that Ctrl-C does not wait for every photo in the queue.
+    return list(track(in_order(work, paths), description, len(paths)))

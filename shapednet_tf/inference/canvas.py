@@ -4,19 +4,18 @@ The photo is squeezed to fill the square, and its aspect ratio travels with it. 
 network sees is cut from the canvas with the true proportions restored.
 """
 
-import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
 
-from shapednet_tf.cohort.parallel import MAX_THREADS
+from shapednet_tf.cohort.parallel import THREADS, in_order
 from shapednet_tf.cohort.photos import Source, UnreadablePhoto, read_photo
 from shapednet_tf.progress import track
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 LETTERBOX_FILL = 0.5
 REGION_MARGIN = 1.12  # the region is this much taller than the person
@@ -40,8 +39,10 @@ def canvas_of(pixels: np.ndarray, side_px: int) -> Canvas:
     return Canvas(np.asarray(square), image.width / image.height, image.size)
 
 
-def read_canvases(sources: Sequence[Source], side_px: int) -> Iterator[list[Canvas | UnreadablePhoto]]:
-    """Batches in the order given, each decoded while the one before is in use. A bad file stops nothing."""
+def map_canvases(
+    work: Callable[[list[Canvas | UnreadablePhoto]], Result], sources: Sequence[Source], side_px: int
+) -> Iterator[Result]:
+    """Decode and work on several batches at once, and give the results in order. A bad file stops nothing."""
 
     def attempt(source: Source) -> Canvas | UnreadablePhoto:
         try:
@@ -50,18 +51,12 @@ def read_canvases(sources: Sequence[Source], side_px: int) -> Iterator[list[Canv
             return fault
 
     batches = in_batches(sources, side_px)
-    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
-        ahead = None
-        for batch in track(batches, "Reading photos", len(batches)):
-            ready, ahead = ahead, pool.map(attempt, batch)
-            if ready:
-                yield list(ready)
-        if ahead:
-            yield list(ahead)
+    results = in_order(lambda batch: work([attempt(source) for source in batch]), batches)
+    return track(results, "Reading photos", len(batches))
 
 
 def in_batches(items: Sequence[Item], side_px: int) -> list[Sequence[Item]]:
-    size = max(1, BATCH_PIXELS // side_px**2)
+    size = max(1, min(BATCH_PIXELS // side_px**2, len(items) // THREADS))
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 

@@ -7,9 +7,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.config import Network
 from shapednet_tf.inference.canvas import REGION_MARGIN, Canvas, stack
-from shapednet_tf.inference.windows import WHOLE_PHOTO, as_planes, cut, to_photo, window_around
+from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, to_photo, window_around
 from shapednet_tf.network.boxes import (
     TINY_AREA,
     Tensor,
@@ -20,7 +21,7 @@ from shapednet_tf.network.boxes import (
     raw_detections,
     slots_of,
 )
-from shapednet_tf.network.model import fold
+from shapednet_tf.network.folding import fold
 
 SAME_PERSON_IOU = 0.5
 SAME_PERSON_COVER = 0.7  # a box this much inside the best one, or around it, is no second person
@@ -57,20 +58,19 @@ class Examiner:
 
     def read_all(self, batches: Iterable[Sequence[Canvas]]) -> Readings:
         """Readings of many canvases, as NumPy arrays."""
-        parts = [self.read(inputs["canvas"], inputs["aspect"]) for inputs in map(stack, batches)]
+        parts = in_order(lambda inputs: self.read(inputs["canvas"], inputs["aspect"]), map(stack, batches))
         return Readings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def _read(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Readings:
         """Look at the whole photo; then, if the network reads a region, look again at the person."""
-        planes = as_planes(canvases)
         frame = window_around(WHOLE_PHOTO, aspect, self.network)
-        pictures = cut(planes, frame, self.network, letterbox=True)
+        pictures = cut(canvases, frame, self.network, letterbox=True)
         first = self._look(pictures, frame, self.network.mirror_average and not self.network.reads_region)
         if not self.network.reads_region:
             return first
         region = window_around(first.box, aspect, self.network, REGION_MARGIN)
         close = self._look(
-            cut(planes, region, self.network, letterbox=False), region, self.network.mirror_average
+            cut(canvases, region, self.network, letterbox=False), region, self.network.mirror_average
         )
         box = tf.where(close.confidence[:, None] > 0.5, close.box, first.box)
         return first._replace(estimate=close.estimate, box=box, features=close.features)

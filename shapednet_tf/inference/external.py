@@ -8,7 +8,7 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.problems import counted, raise_errors
 from shapednet_tf.cohort.views import in_views
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.canvas import Canvas, read_canvases
+from shapednet_tf.inference.canvas import Canvas, map_canvases
 from shapednet_tf.inference.scoring import readings_table, with_verdicts
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.progress import say
@@ -40,8 +40,10 @@ def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> 
 
 def score(rows: pd.DataFrame, signatures: Signatures) -> pd.DataFrame:
     readable, examiner = rows["sha256"].notna(), signatures.examiner
-    batches = read_canvases(rows.loc[readable, "path"].tolist(), examiner.network.canvas_px)
-    readings = examiner.read_all([_canvas(item) for item in batch] for batch in batches)
+    paths = rows.loc[readable, "path"].tolist()
+    readings = examiner.read_all(
+        map_canvases(lambda batch: list(map(_canvas, batch)), paths, examiner.network.canvas_px)
+    )
     read = readings_table(rows[readable], signatures.target, readings, signatures.calibration)
     rest = rows[~readable].assign(reference=rows[signatures.target][~readable], status="unreadable")
     return pd.concat([with_verdicts(read, signatures.calibration), rest]).sort_index()

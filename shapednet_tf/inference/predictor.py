@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from shapednet_tf.cohort.photos import Source, find_photos
+from shapednet_tf.cohort.photos import Source, UnreadablePhoto, find_photos
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference import records
-from shapednet_tf.inference.canvas import Canvas, read_canvases, stack
+from shapednet_tf.inference.canvas import Canvas, map_canvases, stack
 from shapednet_tf.inference.records import Record
 from shapednet_tf.inference.served import Served
+from shapednet_tf.runtime import cpu_has_bfloat16
 
 ABOUT = "assets.extra/shapednet.json"
 FORMAT_VERSION = 1
@@ -44,7 +45,7 @@ class Predictor:
         self.views: list[str] = about["views"]
         self.interval_level: float = about["interval_level"]
         self._side_px: int = about["canvas_px"]
-        self._served = Served(folder)
+        self._served = Served(folder, bfloat16=bool(about.get("bfloat16_weights")) and cpu_has_bfloat16())
 
     def predict(self, photos: Source | Iterable[Source]) -> list[Record]:
         """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes."""
@@ -57,14 +58,8 @@ class Predictor:
             is_folder = not isinstance(photo, bytes) and Path(photo).is_dir()
             sources += find_photos([str(photo)]) if is_folder else [photo]
         names = (None if isinstance(source, bytes) else str(source) for source in sources)
-        for batch in read_canvases(sources, self._side_px):
-            answers = iter(self._answer([item for item in batch if isinstance(item, Canvas)]))
-            for item in batch:
-                readable = isinstance(item, Canvas)
-                record = (
-                    next(answers) if readable else records.unreadable(str(item), self.target, self.synthetic)
-                )
-                yield {"photo": next(names), **record}
+        for batch in map_canvases(self._answer, sources, self._side_px):
+            yield from ({"photo": next(names), **record} for record in batch)
 
     def combine(self, person: Sequence[Record]) -> Record:
         """One record from those of one person's photos, with an interval for one from each view."""
@@ -81,7 +76,14 @@ class Predictor:
             **records.from_outputs(outputs, self.target)[0],
         }
 
-    def _answer(self, canvases: list[Canvas]) -> list[Record]:
-        return (
+    def _answer(self, batch: list[Canvas | UnreadablePhoto]) -> list[Record]:
+        canvases = [item for item in batch if isinstance(item, Canvas)]
+        answers = (
             records.from_outputs(self._served("canvas", **stack(canvases)), self.target) if canvases else []
         )
+        return [
+            answers.pop(0)
+            if isinstance(item, Canvas)
+            else records.unreadable(str(item), self.target, self.synthetic)
+            for item in batch
+        ]

@@ -23,6 +23,7 @@ def describe(signatures: Signatures, interval_level: float) -> dict[str, object]
         "views": signatures.views,
         "interval_level": interval_level,
         "canvas_px": signatures.examiner.network.canvas_px,
+        "bfloat16_weights": signatures.examiner.network.bfloat16_weights,
     }
 
 

@@ -1,5 +1,6 @@
 """A SavedModel in a `Session`, which is how TF Serving runs one."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,17 +20,27 @@ REACHES_OUT = re.compile(
     r"|Remote|Send|Recv|Collective|Immutable|Table|Vocab|Remap|Xla|TRT|Tfrt|Ifrt|Deserialize|Snapshot|Record"
     r"|(?<!TensorSlice)(?<!Tensor)(?<!Map)(?<!IgnoreErrors)(?<!Concatenate)(?<!Batch)Dataset(?!ToSingleElement)"
 )
+# Matrix products cut the pictures and give the estimate, so they stay float32. TensorFlow's rewrite takes
+# this from the environment alone.
+CONVOLUTIONS_ONLY = {
+    "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE": "MatMul,BatchMatMul,BatchMatMulV2,Einsum"
+}
 
 
 class Served:
     """`signature(**inputs)` for the SavedModel in a folder.
 
     `through_loader` runs the start-up steps that Serving's loader runs. It is for models just made here,
-    since those steps are not inspected.
+    since those steps are not inspected. `bfloat16` runs the convolutions in it, on a CPU.
     """
 
-    def __init__(self, folder: Path, *, through_loader: bool = False) -> None:
-        self._session = tf.compat.v1.Session(graph=tf.Graph())
+    def __init__(self, folder: Path, *, through_loader: bool = False, bfloat16: bool = False) -> None:
+        config = tf.compat.v1.ConfigProto()
+        if bfloat16:
+            os.environ.update(CONVOLUTIONS_ONLY)
+            rewrite = config.graph_options.rewrite_options
+            rewrite.auto_mixed_precision_onednn_bfloat16 = rewrite.ON
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with self._session.graph.as_default():
             if through_loader:
                 model = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))

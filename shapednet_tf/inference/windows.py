@@ -1,6 +1,6 @@
 """Cutting the network's pictures from canvases, inside the graph.
 
-It samples exactly as `training.camera` does, as two matrix products so that LiteRT can run it too.
+It samples exactly as `training.camera` does, one axis after the other, with operations that LiteRT has too.
 A window is a box in fractions of the photo, and may reach past the photo's edges.
 """
 
@@ -28,36 +28,36 @@ def to_photo(boxes: tf.Tensor, windows: tf.Tensor) -> tf.Tensor:
     return tf.concat([corner + boxes[:, :2] * size, corner + boxes[:, 2:] * size], axis=1)
 
 
-def as_planes(canvases: tf.Tensor) -> tf.Tensor:
-    """uint8 [batch, side, side, 3] as float [batch, side, 3 * side]: each row's red, green, then blue."""
-    side = canvases.shape[1]
-    return tf.reshape(tf.cast(tf.transpose(canvases, (0, 1, 3, 2)), tf.float32), (-1, side, 3 * side))
-
-
-def cut(planes: tf.Tensor, windows: tf.Tensor, network: Network, *, letterbox: bool) -> tf.Tensor:
+def cut(canvases: tf.Tensor, windows: tf.Tensor, network: Network, *, letterbox: bool) -> tf.Tensor:
     """Pictures [batch, height, width, 3], 0 to 1. Past its edge the photo repeats, or is grey."""
     side, height, width = network.canvas_px, network.height_px, network.width_px
-    across, inside_x = _taps(windows[:, 0:1], windows[:, 2:3], width, network)
-    down, inside_y = _taps(windows[:, 1:2], windows[:, 3:4], height, network)
-    narrow = tf.matmul(tf.reshape(planes, (-1, 3 * side, side)), across, transpose_b=True)
-    small = tf.matmul(down, tf.reshape(narrow, (-1, side, 3 * width)))
-    pictures = tf.transpose(tf.reshape(small, (-1, height, 3, width)), (0, 1, 3, 2)) / 255
-    if not letterbox:
-        return pictures
-    inside = inside_y[:, :, None, None] * inside_x[:, None, :, None]
-    return (pictures - LETTERBOX_FILL) * inside + LETTERBOX_FILL
+    rows = _resample(tf.reshape(canvases, (-1, side, side * 3)), windows[:, 1::2], height, network, 1 / 255)
+    columns = tf.reshape(tf.transpose(rows, (0, 2, 1)), (-1, side, 3 * height))
+    columns = tf.reshape(_resample(columns, windows[:, ::2], width, network), (-1, width * 3, height))
+    pictures = tf.transpose(columns, (0, 2, 1))
+    if letterbox:
+        down, across = (
+            tf.cast(tf.abs(_places(span, count, 1) - 0.5) <= 0.5, tf.float32)
+            for span, count in ((windows[:, 1::2], height), (windows[:, ::2], width))
+        )
+        inside = tf.matmul(down, tf.reshape(tf.concat([across] * 3, axis=2), (-1, 1, width * 3)))
+        pictures = (pictures - LETTERBOX_FILL) * inside + LETTERBOX_FILL
+    return tf.reshape(pictures, (-1, height, width, 3))
 
 
-def _taps(start: tf.Tensor, end: tf.Tensor, count: int, network: Network) -> tuple[tf.Tensor, tf.Tensor]:
-    """Along one axis: each pixel's weights [batch, count, side], and 1 where it lies in the photo."""
+def _places(span: tf.Tensor, count: int, samples: int) -> tf.Tensor:
+    """Where the samples of each of `count` pixels lie in a `span` [batch, 2]. [batch, count, samples]"""
+    shares = (np.arange(count * samples, dtype="float32") + 0.5) / (count * samples)
+    return tf.reshape(tf.matmul(span, np.stack([1 - shares, shares])), (-1, count, samples))
+
+
+def _resample(lines: tf.Tensor, span: tf.Tensor, count: int, network: Network, gain: float = 1) -> tf.Tensor:
+    """[batch, side, length] to [batch, count, length]. Each line is the mean of its bilinear samples."""
     side, samples = network.canvas_px, network.oversampling
-
-    def places(offset: float) -> tf.Tensor:
-        return start + (end - start) * ((np.arange(count, dtype="float32") + offset) / count)
-
-    def bilinear(offset: float) -> tf.Tensor:
-        source = tf.clip_by_value(places(offset) * side - 0.5, 0, side - 1)
-        return tf.nn.relu(1 - tf.abs(source[:, :, None] - np.arange(side, dtype="float32")))
-
-    weights = tf.add_n([bilinear((sample + 0.5) / samples) for sample in range(samples)]) / samples
-    return weights, tf.cast(tf.abs(places(0.5) - 0.5) <= 0.5, tf.float32)
+    source = tf.clip_by_value(_places(span, count, samples) * side - 0.5, 0, side - 1)
+    before = tf.floor(source)
+    # Clipped as whole numbers too, so that a window of NaN cannot fail the batch.
+    taps = tf.clip_by_value(tf.cast(tf.concat([before, before + 1], axis=2), tf.int32), 0, side - 1)
+    weights = tf.concat([before + 1 - source, source - before], axis=2) * (gain / samples)
+    taken = tf.cast(tf.gather(lines, taps, batch_dims=1), tf.float32)
+    return tf.squeeze(tf.matmul(tf.expand_dims(weights, 2), taken), 2)

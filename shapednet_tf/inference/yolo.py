@@ -9,7 +9,7 @@ import tensorflow as tf
 from shapednet_tf.config import Network
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference.canvas import canvas_of
-from shapednet_tf.inference.windows import WHOLE_PHOTO, as_planes, cut, to_photo, window_around
+from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, to_photo, window_around
 from shapednet_tf.network.boxes import decode_boxes, raw_detections, slots_of
 from shapednet_tf.network.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.model import build_model
@@ -32,7 +32,7 @@ def person_detector(weights: Path) -> Callable[[np.ndarray], np.ndarray]:
     @tf.function(autograph=False)
     def find(canvas: tf.Tensor, aspect: tf.Tensor) -> tf.Tensor:
         window = window_around(WHOLE_PHOTO, aspect, network)
-        raw = raw_detections(model(cut(as_planes(canvas), window, network, letterbox=True)))[0]
+        raw = raw_detections(model(cut(canvas, window, network, letterbox=True)))[0]
         boxes = tf.clip_by_value(to_photo(decode_boxes(raw, slots_of(network)), window), 0, 1)
         scores = tf.sigmoid(raw[:, 4]) * tf.sigmoid(raw[:, 5])
         kept = tf.image.non_max_suppression(boxes, scores, MAX_PEOPLE, NMS_IOU, MIN_SCORE)

@@ -1,13 +1,12 @@
 """ShapedNet: a trunk, the fat output on its last map, and three detection heads."""
 
 import keras
-import numpy as np
 from keras import layers
 
 from shapednet_tf.config import Network, preset_settings
 from shapednet_tf.network.heads import STRIDES, detection_heads
 from shapednet_tf.network.trunks import TRUNKS
-from shapednet_tf.network.units import NORM_EPSILON, Norm, Units, units_of
+from shapednet_tf.network.units import Norm, Units
 
 HEAD_SLOPE = 0.1
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -46,19 +45,3 @@ def _trunk(network: Network, norm: Norm) -> keras.Model:
         x = layers.Normalization(mean=IMAGENET_MEAN, variance=[d * d for d in IMAGENET_DEVIATION])(x)
     maps = TRUNKS[network.trunk](x, Units(network.trunk_slope, network.norm_momentum, norm), network)
     return keras.Model(pictures, maps, name="trunk")
-
-
-def fold(model: keras.Model, network: Network) -> keras.Model:
-    """The same function for inference, with each batch normalisation merged into its convolution."""
-    folded = build_model(network, norm=None)
-    folded.get_layer("fat").set_weights(model.get_layer("fat").get_weights())
-    for part in ("trunk", "heads"):
-        pairs = zip(units_of(model.get_layer(part)), units_of(folded.get_layer(part)), strict=True)
-        for (convolution, norm), (merged, _) in pairs:
-            weights = convolution.get_weights()
-            if norm:
-                gamma, beta, mean, variance = norm.get_weights()
-                gain = gamma / np.sqrt(variance + NORM_EPSILON)
-                weights = [weights[0] * gain, beta - mean * gain]
-            merged.set_weights(weights)
-    return folded

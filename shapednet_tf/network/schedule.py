@@ -12,5 +12,5 @@ def learning_rate_schedule(
     warmup_steps = min(settings.warmup_epochs * steps_per_epoch, steps // 2)
     # Keras's `decay_steps` does not count the warm-up.
     return keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warmup_steps, warmup_target=settings.learning_rate, warmup_steps=warmup_steps
+        0.0, steps - warmup_steps, warmup_target=settings.peak_rate, warmup_steps=warmup_steps
     )

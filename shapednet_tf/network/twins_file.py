@@ -1,6 +1,7 @@
 """The `compact` network as trained on twins by tools/pretrain_compact.py. It ships with the package."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -8,18 +9,33 @@ import numpy as np
 TWINS_WEIGHTS = Path(__file__).with_name("compact_twins.npz")
 
 
-def save_twins(model: keras.Model) -> None:
-    """The fat output is stored for an `output_scale` of 1."""
-    *weights, kernel, bias = [
-        w for part in ("trunk", "heads", "fat") for w in model.get_layer(part).get_weights()
-    ]
-    (rescaling,) = (layer for layer in model.layers if isinstance(layer, keras.layers.Rescaling))
-    np.savez(TWINS_WEIGHTS, *weights, kernel * rescaling.scale, bias * rescaling.scale)
+class Readout(NamedTuple):
+    """Linear outputs on the trunk's last map, one for each measure that the network learned to read."""
+
+    names: list[str]
+    kernel: np.ndarray  # [features, measures], in each measure's own unit
+    bias: np.ndarray  # [measures]
 
 
-def load_twins(model: keras.Model, parts: tuple[str, ...]) -> None:
-    """Fill the first of the trunk, the heads and the fat output."""
+def save_twins(model: keras.Model, readout: Readout, path: Path) -> None:
+    # Training rounds the convolutions to bfloat16, so storing them in float16 loses next to nothing.
+    weights = (weight.numpy() for weight in _shared(model))
+    np.savez_compressed(
+        path, *(w.astype("float16") if w.ndim == 4 else w for w in weights), **readout._asdict()
+    )
+
+
+def load_twins(model: keras.Model) -> None:
+    """Fill the trunk and the heads."""
     with np.load(TWINS_WEIGHTS, allow_pickle=False) as saved:
-        variables = [variable for part in parts for variable in model.get_layer(part).weights]
-        for variable, values in zip(variables, saved.values(), strict=False):
-            variable.assign(values)
+        for number, variable in enumerate(_shared(model)):
+            variable.assign(saved[f"arr_{number}"].astype("float32"))
+
+
+def twins_readout() -> Readout:
+    with np.load(TWINS_WEIGHTS, allow_pickle=False) as saved:
+        return Readout(saved["names"].tolist(), saved["kernel"], saved["bias"])
+
+
+def _shared(model: keras.Model) -> list[keras.Variable]:
+    return [*model.get_layer("trunk").weights, *model.get_layer("heads").weights]

@@ -91,6 +91,10 @@ def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
         yield f"The regression term was {regression}, and the confidence and class terms were {confidence}."
     if settings.get("augment", {}).get("made_up"):
         yield "Empty, crowded and cropped pictures, made from the training photos, taught it to refuse those."
+    if settings.get("gentle"):
+        yield "Batch normalisation kept the statistics of the starting weights."
+    if settings.get("bfloat16_weights"):
+        yield "The trained convolutions were rounded to bfloat16 before the model was calibrated and scored."
     if settings.get("freeze_epochs"):
         yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epoch')}."
     if facts.best_epoch is not None and not facts.folds:

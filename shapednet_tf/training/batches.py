@@ -3,28 +3,35 @@ nothing else, so a resumed run and a run on more devices see the very same ones.
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.columns import BOX
+from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.config import Augment, Settings
 from shapednet_tf.network.assignment import Truth
 from shapednet_tf.training.cache import CanvasCache
-from shapednet_tf.training.pictures import Studio, Subject
+from shapednet_tf.training.pictures import Picture, Studio, Subject
 
 MAX_PEOPLE = 2
-BATCHES_AHEAD = 4
 PLAIN = Augment(mirror=False, tilt_deg=0, jitter=0, colour=0, blur_px=0)
 
 
 class Batch(NamedTuple):
     pictures: np.ndarray  # [batch, height, width, 3]
     truth: Truth
+
+
+def as_batch(pictures: list[Picture], fat: np.ndarray, has_fat: np.ndarray) -> Batch:
+    boxes, present = np.zeros((len(pictures), MAX_PEOPLE, 4)), np.zeros((len(pictures), MAX_PEOPLE))
+    for place, picture in enumerate(pictures):
+        boxes[place, : len(picture.boxes)], present[place, : len(picture.boxes)] = picture.boxes, 1
+    whole, has_boxes = np.transpose([(picture.whole, picture.has_boxes) for picture in pictures])
+    truth = (boxes, present, present * whole[:, None], has_boxes, fat, has_fat)
+    return Batch(np.stack([p.pixels for p in pictures]), Truth(*(part.astype("float32") for part in truth)))
 
 
 def steps_per_epoch(photos: int, settings: Settings) -> int:
@@ -45,14 +52,7 @@ class Batches:
 
     def epoch(self, epoch: int, share: slice = slice(None)) -> Iterator[Batch]:
         """The batches of an epoch, made ahead of time. `share` is this machine's part of each."""
-        plan = self._plan(epoch)
-        with ThreadPoolExecutor(BATCHES_AHEAD) as pool:
-            ahead = deque[Future[Batch]]()
-            for step in range(self.steps):
-                ahead.append(pool.submit(self._batch, epoch, plan[step, share]))
-                if len(ahead) > BATCHES_AHEAD:
-                    yield ahead.popleft().result()
-            yield from (batch.result() for batch in ahead)
+        return in_order(lambda step: self._batch(epoch, step[share]), self._plan(epoch))
 
     def photos(self, epoch: int, step: int) -> list[str]:
         return [self._photos[row] for row in self._plan(epoch)[step, :, 1]]
@@ -71,27 +71,15 @@ class Batches:
         return random.permutation(plan).reshape(self.steps, -1, 3)
 
     def _subject(self, row: int) -> Subject:
-        canvas = self._cache[self._paths[row]]
-        return Subject(
-            canvas, self._boxes_px[row] / np.tile(canvas.size_px, 2) * np.tile((canvas.aspect, 1), 2)
-        )
+        return Subject.boxed(self._cache[self._paths[row]], self._boxes_px[row])
 
     def _batch(self, epoch: int, plan: np.ndarray) -> Batch:
-        examples = [self._example(self._random(epoch, number), row, made_up) for number, row, made_up in plan]
-        pictures, *truth = (np.stack(column, dtype="float32") for column in zip(*examples, strict=True))
-        return Batch(pictures, Truth(*truth))
+        pictures = [self._picture(self._random(epoch, number), row, made_up) for number, row, made_up in plan]
+        return as_batch(pictures, self._fat[plan[:, 1]], has_fat=plan[:, 2] == 0)
 
-    def _example(
-        self, random: np.random.Generator, row: int, made_up: bool
-    ) -> tuple[np.ndarray | float, ...]:
+    def _picture(self, random: np.random.Generator, row: int, made_up: bool) -> Picture:
         studio = Studio(self._settings.network, self._settings.augment if self._training else PLAIN, random)
         subject = self._subject(row)
         if made_up:
-            picture = studio.made_up(subject, lambda: self._subject(random.choice(self._boxed)))
-        else:
-            picture = studio.portrait(subject)
-        present = np.arange(MAX_PEOPLE) < len(picture.boxes)
-        boxes = np.zeros((MAX_PEOPLE, 4))
-        boxes[present] = picture.boxes
-        has_boxes = np.isfinite(subject.box).all()
-        return picture.pixels, boxes, present, present * picture.whole, has_boxes, self._fat[row], not made_up
+            return studio.made_up(subject, lambda: self._subject(random.choice(self._boxed)))
+        return studio.portrait(subject)

@@ -59,7 +59,7 @@ class Devices:
         if self.strategy.cluster_resolver is None:
             return
         mine = self.strategy.experimental_distribute_values_from_function(
-            lambda _: tf.constant([number], tf.int64)
+            lambda _: tf.constant([int(number)], tf.int64)
         )
         if len(set(self.strategy.gather(mine, axis=0).numpy())) > 1:
             raise InputError(

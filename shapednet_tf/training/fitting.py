@@ -10,13 +10,15 @@ import pandas as pd
 
 from shapednet_tf import run_files
 from shapednet_tf.cohort.table import write_table
+from shapednet_tf.config import Settings
 from shapednet_tf.files import replacing
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.canvas import in_batches
 from shapednet_tf.inference.examiner import Examiner
 from shapednet_tf.inference.scoring import READ, readings_table, with_verdicts
+from shapednet_tf.network.folding import round_to_bfloat16
 from shapednet_tf.network.keras_file import save_model
-from shapednet_tf.progress import track
+from shapednet_tf.progress import say, track
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.calibrate import calibrate, summarise_training
@@ -104,10 +106,7 @@ class Fitting:
         model = self.plan.start.model(self.settings.network, training[self.target].mean())
         batches = Batches(training, self.target, self.cache, self.settings, training=True)
         checks = Batches(validation, self.target, self.cache, self.settings, training=False)
-        start, network = self.plan.start, self.settings.network
-        if start.knows_bodies and not start.has_fat_output and network.fat_start == "mean":
-            fit_fat_output(model, network, batches)
-        trainer = Trainer(model, self.settings, batches.steps, self.devices)
+        trainer = Trainer(model, self._adapt(model, batches, label), batches.steps, self.devices)
         loop = Loop(
             trainer,
             batches,
@@ -117,12 +116,30 @@ class Fitting:
             label,
             epochs_after,
         )
-        model.set_weights(loop.run().best_weights)
+        self._take_best(model, loop.run())
         return model
+
+    def _adapt(self, model: keras.Model, batches: Batches, label: str) -> Settings:
+        """Carry a start that knows bodies over to this cohort, and settle how gently to train it."""
+        settings = self.settings
+        suited = self.plan.start.refits_output(settings.network) and fit_fat_output(
+            model, settings.network, batches
+        )
+        if settings.gentle != "auto":
+            return settings
+        self.devices.agree(suited, "whether to train gently")
+        if suited:
+            say(f"{label}The starting weights already read this cohort well, so they are trained gently.")
+        return settings.changed({"gentle": suited})
+
+    def _take_best(self, model: keras.Model, state: Checkpoint) -> None:
+        model.set_weights(state.best_weights)
+        if self.settings.network.bfloat16_weights:
+            round_to_bfloat16(model)
 
     def _keep(self, model: keras.Model, state: Checkpoint) -> None:
         if state.best_epoch != self._kept_epoch:
-            model.set_weights(state.best_weights)
+            self._take_best(model, state)
             save_model(model, self.folder / run_files.MODEL)
             self._kept_epoch = state.best_epoch
         with replacing(self.folder / run_files.HISTORY) as file:

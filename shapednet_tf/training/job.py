@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 
 from shapednet_tf import run_files
 from shapednet_tf.cohort import learned
-from shapednet_tf.cohort.cohort import DEFAULT_TARGET, Cohort
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.table import write_table
 from shapednet_tf.config import given_settings
@@ -47,7 +48,7 @@ def train(
     if resumes:
         target = target or (cohort.target if isinstance(cohort, Cohort) else Run.open(folder).target)
     if not isinstance(cohort, Cohort):
-        cohort = Cohort.read(cohort, target=target or DEFAULT_TARGET)
+        cohort = Cohort.read(cohort, target=target or BODY_FAT)
     elif target and target != cohort.target:
         cohort = cohort.with_target(target)
     if resumes:

@@ -10,10 +10,18 @@ import keras
 import tensorflow as tf
 
 
-class FusedNorm(keras.layers.BatchNormalization):
+class FrozenNorm(keras.layers.BatchNormalization):
+    """Normalises by the stored statistics, and still learns its scale and shift."""
+
+    def call(self, inputs: tf.Tensor, training: bool | None = None, mask: None = None) -> tf.Tensor:
+        weights = map(tf.convert_to_tensor, self.weights)  # scale, shift, mean and variance
+        return tf.compat.v1.nn.fused_batch_norm(inputs, *weights, self.epsilon, is_training=False)[0]
+
+
+class FusedNorm(FrozenNorm):
     def call(self, inputs: tf.Tensor, training: bool | None = None, mask: None = None) -> tf.Tensor:
         if not (training and self.trainable):
-            return super().call(inputs, training=False)
+            return super().call(inputs)
         gamma, beta = tf.convert_to_tensor(self.gamma), tf.convert_to_tensor(self.beta)
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(inputs, gamma, beta, epsilon=self.epsilon)
         for moving, now in ((self.moving_mean, mean), (self.moving_variance, variance)):

@@ -86,7 +86,8 @@ class Loop:
             scores = self._pass(self.validation, self.trainer.validate, epoch)
             row |= {f"val_{name}": score for name, score in scores.items()}
         rate = float(np.asarray(self.trainer.optimizer.learning_rate))
-        return {**row, "learning_rate": rate, "seconds": time.monotonic() - started}
+        gentle = int(self.trainer.settings.gentle is True)
+        return {**row, "learning_rate": rate, "gentle": gentle, "seconds": time.monotonic() - started}
 
     def _pass(self, batches: Batches, step: Callable[..., dict[str, float]], epoch: int) -> dict[str, float]:
         batch_size, totals = self.trainer.settings.batch_size, Counter[str]()
@@ -97,7 +98,8 @@ class Loop:
                 raise TrainingError(
                     f"The loss is not finite in epoch {epoch}, on the batch of these photos: "
                     f"{', '.join(dict.fromkeys(batches.photos(epoch, number)))}. The best model of the "
-                    "epochs before is kept. Check those rows, or start a new run with a lower learning_rate."
+                    "epochs before is kept. Check those rows, or start a new run with a lower learning_rate "
+                    'or with precision = "float32".'
                 )
             totals.update(sums)
         return {

@@ -20,6 +20,10 @@ class Subject(NamedTuple):
     canvas: Canvas
     box: np.ndarray  # in photo heights; NaN if not known
 
+    @classmethod
+    def boxed(cls, canvas: Canvas, box_px: np.ndarray) -> "Subject":
+        return cls(canvas, box_px / np.tile(canvas.size_px, 2) * np.tile((canvas.aspect, 1), 2))
+
     @property
     def frame(self) -> np.ndarray:
         return np.array([0, 0, self.canvas.aspect, 1.0])
@@ -28,7 +32,8 @@ class Subject(NamedTuple):
 class Picture(NamedTuple):
     pixels: np.ndarray  # float32 [height, width, 3], 0 to 1
     boxes: np.ndarray  # [people, 4], in fractions of the picture
-    whole: bool  # False if the frame cuts the person
+    whole: bool = True  # False if the frame cuts the person
+    has_boxes: bool = True  # False if there is a person, but nobody knows where
 
 
 @dataclass
@@ -134,7 +139,8 @@ class Studio:
     def _framed(self, subject: Subject, frame: np.ndarray) -> Picture:
         window = Window.around(frame, self.network)
         boxes = [] if np.isnan(subject.box).any() else [window.fractions(subject.box)]
-        return self._finish(self._shoot(subject, window), boxes, window.fractions(frame))
+        picture = self._finish(self._shoot(subject, window), boxes, window.fractions(frame))
+        return picture._replace(has_boxes=bool(boxes))
 
     def _finish(self, shot: np.ndarray, boxes: list[np.ndarray], frame: np.ndarray | None) -> Picture:
         shot = relight(shot, self.augment, self.random)
@@ -146,7 +152,7 @@ class Studio:
         if frame is not None:
             left, top, right, bottom = _in_pixels(frame, shot)
             pixels[:top] = pixels[bottom:] = pixels[:, :left] = pixels[:, right:] = LETTERBOX_FILL
-        return Picture(pixels, found, whole=True)
+        return Picture(pixels, found)
 
 
 def _union(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ from shapednet_tf.training.start import Start, find_start, preset_of
 LARGE_COHORT = 500  # people: enough for the paper's network, and for one split
 DEFAULT_FOLDS = 5
 MIN_BOXES = 8
+REFITTED = ", with the output first refitted by linear regression"
 TYPICAL_OUTPUT = 30  # the learning rates suit values like body fat's, so other targets are scaled to it
 
 
@@ -116,7 +117,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
         target=cohort.target,
         synthetic=bool(training["synthetic"].all() or tested["synthetic"].all()),
         cohort=str(cohort.path.resolve()),
-        start=start.words,
+        start=start.words + (REFITTED if start.refits_output(settings.network) else ""),
         start_sha256=start.sha256,
         notes=notes,
         versions={"shapednet_tf": __version__, "python": platform.python_version()}

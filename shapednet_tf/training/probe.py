@@ -1,4 +1,4 @@
-"""A closed-form start for a new fat output, on a trunk that already knows bodies."""
+"""A closed-form start for the fat output, on a trunk that already knows bodies."""
 
 import keras
 import numpy as np
@@ -8,21 +8,37 @@ from sklearn.linear_model import RidgeCV
 from shapednet_tf.config import Network
 from shapednet_tf.training.batches import Batches
 
-MAX_NUMBERS = 20_000_000  # of features held at once: about 3,000 photos for `compact`
+MAX_NUMBERS = 20_000_000  # of features held at once: about 2,000 photos for `compact`
 PENALTIES = np.logspace(0, 6, 13)
+# An output suits a cohort if its squared error is under this share of the references' variance, and the
+# regression leaves more than this share of it.
+SUITED_ERROR, SUITED_REMAINDER = 0.5, 0.9
 
 
-def fit_fat_output(model: keras.Model, network: Network, batches: Batches) -> None:
-    """Ridge regression on one epoch's pictures. From zero, the low rate that suits the trunk is too slow."""
+def fit_fat_output(model: keras.Model, network: Network, batches: Batches) -> bool:
+    """Ridge regression of what the output misses, on one epoch's pictures. True if it missed little.
+
+    The low rate that suits the trunk is too slow to carry an output to another target or setting.
+    """
     trunk, fat = model.get_layer("trunk"), model.get_layer("fat")
+    kernel, bias = fat.get_weights()
     flat = tf.function(
-        lambda pictures: keras.ops.reshape(trunk(pictures)[-1], (-1, fat.kernel.shape[0])), autograph=False
+        lambda pictures: tf.reshape(trunk(pictures)[-1], (-1, len(kernel))),
+        input_signature=[tf.TensorSpec(model.input_shape)],
+        autograph=False,
     )
     features, targets = [], []
     for pictures, truth in batches.epoch(0):
-        features += list(flat(pictures).numpy()[truth.has_fat == 1])
+        features += list(flat(pictures[truth.has_fat == 1]).numpy()) if truth.has_fat.any() else []
         targets += list(truth.fat[truth.has_fat == 1] / network.output_scale)
-        if len(features) * fat.kernel.shape[0] > MAX_NUMBERS:
+        if len(features) * len(kernel) > MAX_NUMBERS:
             break
-    ridge = RidgeCV(PENALTIES).fit(np.array(features, float), targets)
-    fat.set_weights([ridge.coef_[:, None], np.array([ridge.intercept_])])
+    found = np.array(features, float)
+    missed = targets - found @ kernel[:, 0] - bias
+    ridge = RidgeCV(PENALTIES).fit(found, missed)
+    before, after = np.mean(missed**2), -ridge.best_score_  # the latter leaves each photo out in turn
+    suited = bool(before < SUITED_ERROR * np.var(targets) and after > SUITED_REMAINDER * before)
+    # Where the output suits, the regression would learn only what the references' noise happens to follow.
+    change, shift = (0, missed.mean()) if suited else (ridge.coef_[:, None], ridge.intercept_)
+    fat.set_weights([kernel + change, bias + shift])
+    return suited

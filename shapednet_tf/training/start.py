@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,13 @@ import pandas as pd
 
 from shapednet_tf import run_files
 from shapednet_tf.cohort import learned
-from shapednet_tf.cohort.cohort import DEFAULT_TARGET
 from shapednet_tf.config import PRESETS, Network, Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.network.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.keras_file import load_model
 from shapednet_tf.network.model import build_model
 from shapednet_tf.network.timm_file import TRAINED_WITH, load_timm
-from shapednet_tf.network.twins_file import TWINS_WEIGHTS, load_twins
+from shapednet_tf.network.twins_file import TWINS_WEIGHTS, load_twins, twins_readout
 from shapednet_tf.progress import say
 from shapednet_tf.run_files import RunConfig
 
@@ -30,17 +30,17 @@ CHOICES = (
     "earlier run, or none for random weights. --preset compact needs no download."
 )
 LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs")
+TRAVELS = ("trunk_slope", "imagenet_input", "anchors_px")  # with a trained trunk and heads
 SIZE = ("height_px", "width_px")
 
 
 @dataclass(frozen=True)
 class Start:
     words: str = "random weights"
-    load: Callable[[keras.Model], None] = lambda model: None
+    load: Callable[[keras.Model, Network], None] = lambda model, network: None
     file: Path | None = None
     network: dict[str, Any] = field(default_factory=dict)  # settings that travel with the weights
     learned: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=learned.COLUMNS))
-    has_fat_output: bool = False
     knows_bodies: bool = False  # the trunk was trained for this job, if perhaps for another target
     finds_people: bool = False  # YOLOv3's own heads, which can box a cohort
 
@@ -51,11 +51,14 @@ class Start:
         with self.file.open("rb") as weights:
             return hashlib.file_digest(weights, "sha256").hexdigest()
 
+    def refits_output(self, network: Network) -> bool:
+        return self.knows_bodies and network.fat_start == "mean"
+
     def model(self, network: Network, mean: float) -> keras.Model:
         model = build_model(network)
-        self.load(model)
-        if network.fat_start == "mean" and not self.has_fat_output:
+        if network.fat_start == "mean":
             model.get_layer("fat").bias.assign([mean / network.output_scale])
+        self.load(model, network)
         return model
 
 
@@ -109,7 +112,7 @@ def _download(name: str) -> Path:
 
 
 def _from_timm(path: Path, words: str, network: Network) -> Start:
-    return Start(words, lambda model: load_timm(model, network, path), path, TRAINED_WITH[network.trunk])
+    return Start(words, partial(load_timm, path=path), path, TRAINED_WITH[network.trunk])
 
 
 def _from_darknet(path: Path, settings: Settings) -> Start:
@@ -118,25 +121,26 @@ def _from_darknet(path: Path, settings: Settings) -> Start:
     words = "YOLOv3's weights" if "heads" in parts else "Darknet-53's weights"
     trained_with = {"trunk_slope": 0.1, "imagenet_input": False}
     return Start(
-        words, lambda model: load_darknet(model, path), path, trained_with, finds_people="heads" in parts
+        words, lambda model, _: load_darknet(model, path), path, trained_with, finds_people="heads" in parts
     )
 
 
 def _from_twins(network: Network, target: str) -> Start:
     compact = PRESETS["compact"].network
     _require_shape("The start on twins", network, compact, LAYERS)
-    # The fat output has a weight for each place in the picture, so it suits one size alone.
-    has_fat = target == DEFAULT_TARGET and all(getattr(network, n) == getattr(compact, n) for n in SIZE)
-    parts = ("trunk", "heads", "fat") if has_fat else ("trunk", "heads")
-    return Start(
-        "weights pretrained on twins",
-        lambda model: load_twins(model, parts),
-        TWINS_WEIGHTS,
-        {"trunk_slope": compact.trunk_slope, "imagenet_input": False}
-        | ({"output_scale": 1} if has_fat else {}),
-        has_fat_output=has_fat,
-        knows_bodies=True,
-    )
+    readout = twins_readout()
+    # An output has a weight for each place in the picture, so it suits one size alone.
+    has_output = target in readout.names and all(getattr(network, n) == getattr(compact, n) for n in SIZE)
+
+    def load(model: keras.Model, network: Network) -> None:
+        load_twins(model)
+        if has_output:
+            column = [readout.names.index(target)]
+            weights = (readout.kernel[:, column], readout.bias[column])
+            model.get_layer("fat").set_weights([part / network.output_scale for part in weights])
+
+    trained_with = {name: getattr(compact, name) for name in TRAVELS}
+    return Start("weights pretrained on twins", load, TWINS_WEIGHTS, trained_with, knows_bodies=True)
 
 
 def _from_run(folder: Path, network: Network, target: str) -> Start:
@@ -145,9 +149,9 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
     _require_shape(folder, network, earlier, LAYERS + SIZE)
     source = load_model(folder / run_files.MODEL, earlier)
     parts = ("trunk", "heads", "fat") if same_target else ("trunk", "heads")
-    kept = ("trunk_slope", "imagenet_input", "anchors_px", *(["output_scale"] if same_target else []))
+    kept = (*TRAVELS, *(["output_scale"] if same_target else []))
 
-    def load(model: keras.Model) -> None:
+    def load(model: keras.Model, _: Network) -> None:
         for part in parts:
             model.get_layer(part).set_weights(source.get_layer(part).get_weights())
 
@@ -157,7 +161,6 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
         folder / run_files.MODEL,
         {name: asdict(earlier)[name] for name in kept},
         learned.read(folder / run_files.LEARNED),
-        has_fat_output=same_target,
         knows_bodies=True,
     )
 

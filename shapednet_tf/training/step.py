@@ -11,7 +11,7 @@ from shapednet_tf.network.model import build_model
 from shapednet_tf.network.schedule import learning_rate_schedule
 from shapednet_tf.training.batches import Batch
 from shapednet_tf.training.devices import Devices, precision_of, uses_xla
-from shapednet_tf.training.kernels import FusedAdam, FusedNorm
+from shapednet_tf.training.kernels import FrozenNorm, FusedAdam, FusedNorm
 
 Sums = dict[str, tf.Tensor]
 
@@ -31,7 +31,9 @@ class Trainer:
         with devices.strategy.scope():
             keras.config.set_dtype_policy(precision)
             try:
-                self.model = build_model(settings.network, norm=FusedNorm)
+                self.model = build_model(
+                    settings.network, norm=FrozenNorm if settings.gentle is True else FusedNorm
+                )
             finally:
                 keras.config.set_dtype_policy(callers_policy)
             rate = learning_rate_schedule(settings, steps_per_epoch)

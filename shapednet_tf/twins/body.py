@@ -138,10 +138,20 @@ def usual_shape(person: Person, rng: np.random.Generator) -> dict[str, float]:
     }
 
 
-def fit_body(person: Person, rng: np.random.Generator, corrections: Corrections | None = None) -> Body:
+def unusual_shape(person: Person, rng: np.random.Generator) -> dict[str, float]:
+    """The usual shape of somebody heavier or lighter, so that a face or a neck does not give weight away."""
+    seeming = np.exp(rng.normal(0, 0.2))
+    other = {"weight_kg": seeming * person["weight_kg"], "waist_cm": seeming**0.7 * person["waist_cm"]}
+    shape = usual_shape({**person, **other}, rng)
+    return shape | {name: rng.normal(shape[name], 0.3) for name in ("weight", "muscle", "full_face", "age")}
+
+
+def fit_body(
+    person: Person, rng: np.random.Generator, corrections: Corrections | None = None, *, unusual: bool = False
+) -> Body:
     """Gauss-Newton steps towards the person's measures, held near the usual shape."""
     template = load_template(person["sex"])
-    wanted, usual = targets(person, rng), usual_shape(person, rng)
+    wanted, usual = targets(person, rng), (unusual_shape if unusual else usual_shape)(person, rng)
     corrections = corrections or fitted_corrections(person["sex"])
     build = np.array([1, np.clip(heaviness(person), *CORRECTED_HEAVINESS)])
     wanted |= {name: wanted[name] * (1 + build @ line) for name, line in corrections["targets"].items()}

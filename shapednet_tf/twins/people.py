@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from shapednet_tf.cohort.columns import normalise_name, spellings
 from shapednet_tf.errors import InputError
 from shapednet_tf.twins.population import RANGES
 
 NEEDED = ("sex", "height_cm", "weight_kg")
-SEX_SPELLINGS = {"f": "female", "female": "female", "m": "male", "male": "male"}
 BMI_RANGE = (9, 85)
 MOST_PROBLEMS_SHOWN = 10
 
@@ -31,7 +31,7 @@ def check_people(table: pd.DataFrame, source: str) -> pd.DataFrame:
         note(table["subject_id"].isna(), "subject_id", "give each person an id")
         repeated = people["subject_id"].duplicated() & table["subject_id"].notna()
         note(repeated, "subject_id", "an earlier row has that id, so keep one row for each person")
-    people["sex"] = table["sex"].map(lambda sex: SEX_SPELLINGS.get(str(sex).strip().lower()))
+    people["sex"] = table["sex"].map(str).map(normalise_name).map(spellings("sex"))
     note(people["sex"].isna(), "sex", "write female or male")
     for column, (least, most) in RANGES.items():
         if column in table:

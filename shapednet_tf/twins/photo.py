@@ -1,8 +1,7 @@
-"""Take one picture of one twin."""
+"""From a person's measures to one picture of their twin."""
 
 from dataclasses import replace
 from numbers import Real
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,25 +9,16 @@ from threadpoolctl import ThreadpoolController
 
 from shapednet_tf.errors import InputError
 from shapednet_tf.twins.body import Person, fit_body
-from shapednet_tf.twins.camera import frame
 from shapednet_tf.twins.chance import Stream, generator
-from shapednet_tf.twins.light import cast_shadow, draw_light, paint_person, paint_silhouette
 from shapednet_tf.twins.look import Look, dress
 from shapednet_tf.twins.people import check_people
 from shapednet_tf.twins.population import MEASURES, PROPORTIONS, RANGES, SEXES, complete
-from shapednet_tf.twins.pose import TURN_DEG, pose
+from shapednet_tf.twins.pose import TURN_DEG
 from shapednet_tf.twins.room import Colour
 from shapednet_tf.twins.scenes import Scene, find_scene
+from shapednet_tf.twins.shot import Photo, take_shot
 
-GAP_BETWEEN_PEOPLE_M = 0.08
 SIDE_RANGE_PX = (32, 4096)
-
-
-class Photo(NamedTuple):
-    """RGB `pixels`, uint8 [height, width, 3], and the person's `[x_min, y_min, x_max, y_max]`, if any."""
-
-    pixels: np.ndarray
-    box: np.ndarray | None
 
 
 def check_shot(view: str, size: tuple[int, int]) -> None:
@@ -52,18 +42,10 @@ def _completed(person: Person, seed: int) -> Person:
 
 
 def _twin(person: Person, seed: int, scene: Scene, skin_tone: float | None) -> Look:
-    body = fit_body(person, generator(seed, person["subject_id"], Stream.BODY))
+    body = fit_body(person, generator(seed, person["subject_id"], Stream.BODY), unusual=scene.unusual_shapes)
     return dress(
         body, person, scene.casual_clothes, skin_tone, generator(seed, person["subject_id"], Stream.LOOK)
     )
-
-
-def _side_by_side(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
-    half_gap_m, sideways = GAP_BETWEEN_PEOPLE_M / 2, np.array([1, 0, 0], np.float32)
-    return [
-        first - sideways * (first[:, 0].max() + half_gap_m),
-        second - sideways * (second[:, 0].min() - half_gap_m),
-    ]
 
 
 # The matrices are small. More threads are slower on a busy machine, and they round differently,
@@ -110,27 +92,4 @@ def photograph(
         return generator(seed, people[0]["subject_id"], stream, shot, view)
 
     looks = [_twin(row, seed, setting, skin_tone) for row in people]
-    posing, decorating = chance(Stream.POSE), chance(Stream.ROOM)
-    bodies = [pose(look.body, setting.stance, view, posing) for look in looks]
-    if companion is not None:
-        bodies = _side_by_side(*bodies)
-    camera = frame(np.vstack(bodies), framing, size, chance(Stream.CAMERA))
-    present = [] if empty else list(zip(looks, bodies, strict=True))
-
-    if setting.room is None:
-        pixels = np.zeros((size[1], size[0], 3), np.uint8)
-        for look, vertices in present:
-            paint_silhouette(pixels, camera, look, vertices)
-    else:
-        light = draw_light(setting.light_spread, decorating)
-        room = setting.room(camera, backdrop, decorating)
-        pixels = room.picture
-        for _, vertices in present:
-            cast_shadow(pixels, camera, vertices, light, room.wall_m)
-        for look, vertices in present:
-            paint_person(pixels, camera, look, vertices, light)
-    if setting.sensor:
-        pixels = setting.sensor(pixels, chance(Stream.SENSOR))
-
-    outline = camera.project(bodies[0])
-    return Photo(pixels, None if empty else np.concatenate([outline.min(0), outline.max(0)]))
+    return take_shot(looks, replace(setting, framing=framing, size=size), view, chance, backdrop, empty)

@@ -13,6 +13,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
+from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.twins.chance import Stream, generator
 
 SEXES = ("female", "male")
@@ -27,7 +28,6 @@ MEASURES = (
     "hip_cm",
 )
 PROPORTIONS = ("chest_cm", "thigh_cm", "calf_cm", "forearm_cm", "wrist_cm", "ankle_cm", "shoulder_breadth_cm")
-FAT = "body_fat_pct"
 # Wide enough for any adult, narrow enough to catch most metres, inches and fractions.
 RANGES = {
     "age": (16, 110),
@@ -45,11 +45,12 @@ RANGES = {
     "wrist_cm": (10, 30),
     "ankle_cm": (14, 42),
     "shoulder_breadth_cm": (24, 55),
-    FAT: (1, 75),
+    BODY_FAT: (1, 75),
 }
 
 # A polynomial is not to be trusted further from the data than this many standard deviations.
 REACH_SD = 4.0
+PAPER_COUNT = 1273
 
 
 class Link(TypedDict):
@@ -62,6 +63,12 @@ class Link(TypedDict):
     coefficients: list[float]
     log_scatter: list[float]
     residual_quantiles: list[float]
+
+
+def split_nhanes(adults: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of those with a hip measure: as many as the paper had, and the rest, whom this model never saw."""
+    shuffled = adults.dropna(subset="hip_cm").sample(frac=1, random_state=0)
+    return shuffled[:PAPER_COUNT], shuffled[PAPER_COUNT:]
 
 
 def terms(z: np.ndarray, quadratic: bool) -> np.ndarray:
@@ -110,10 +117,11 @@ def draw_people(count: int, seed: int = 0) -> pd.DataFrame:
     return complete(pd.DataFrame({"subject_id": ids, "sex": sexes}), seed)
 
 
+def typical(link: Link, people: pd.DataFrame) -> pd.Series:
+    """The link's median among people with each row's measures: the value without its scatter."""
+    return pd.Series(_draw(link, people, np.full(len(people), 0.5)), people.index)
+
+
 def typical_fat(people: pd.DataFrame) -> pd.Series:
-    """The median body fat of people with each row's measures: the value without its scatter."""
-    parts = [
-        pd.Series(_draw(_chains()[str(sex)][FAT], rows, np.full(len(rows), 0.5)), rows.index)
-        for sex, rows in people.groupby("sex")
-    ]
+    parts = [typical(_chains()[str(sex)][BODY_FAT], rows) for sex, rows in people.groupby("sex")]
     return pd.concat(parts).reindex(people.index)

@@ -22,6 +22,7 @@ class Scene:
     room: Callable[[Camera, Colour | None, np.random.Generator], Room] | None = None
     light_spread: float = 0.0
     casual_clothes: bool = False
+    unusual_shapes: bool = False
     sensor: Callable[[np.ndarray, np.random.Generator], np.ndarray] | None = None
 
 
@@ -51,6 +52,7 @@ SCENES = {
             follows_height=True,
         ),
         size=(480, 640),
+        unusual_shapes=True,
         sensor=mask,
     ),
 }

@@ -9,17 +9,16 @@ import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
-from shapednet_tf.cohort.columns import BOX
+from shapednet_tf.cohort.columns import BODY_FAT, BOX
 from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say, track
 from shapednet_tf.twins.body import Person
 from shapednet_tf.twins.people import check_people
 from shapednet_tf.twins.photo import check_shot, photograph
-from shapednet_tf.twins.population import FAT, MEASURES, PROPORTIONS, complete, draw_people
+from shapednet_tf.twins.population import MEASURES, PAPER_COUNT, PROPORTIONS, complete, draw_people
 from shapednet_tf.twins.scenes import find_scene
 
-PAPER_COUNT = 1273
 JPEG_QUALITY = 92
 # Starting a process takes about as long as this many pictures.
 PICTURES_A_PROCESS = 50
@@ -38,8 +37,8 @@ def _choose_people(count: int | None, people: str | Path | pd.DataFrame | None, 
     if count is not None and count > len(table):
         raise InputError(f"{source} has {len(table)} rows, too few for {count} twins. Lower the count.")
     checked = check_people(table.iloc[:count], source)
-    if unknown := checked.reindex(columns=[FAT])[FAT].isna().sum():
-        say(f"{source} gives no {FAT} for {unknown} people, so theirs is drawn from the population model.")
+    if unknown := checked.reindex(columns=[BODY_FAT])[BODY_FAT].isna().sum():
+        say(f"{source} gives no {BODY_FAT} for {unknown} people, so the population model draws it.")
     return complete(checked, seed)
 
 
@@ -88,7 +87,7 @@ def write_twins(
         raise InputError("There is nothing to photograph. Give at least one view and one repeat.")
     for view in views:
         check_shot(view, size or setting.size)
-    table = _choose_people(count, people, seed)[["subject_id", "sex", *MEASURES, *PROPORTIONS, FAT]]
+    table = _choose_people(count, people, seed)[["subject_id", "sex", *MEASURES, *PROPORTIONS, BODY_FAT]]
     table.insert(5, "bmi", (table["weight_kg"] / (table["height_cm"] / 100) ** 2).round(2))
     _make_folder(folder)
 

@@ -4,8 +4,8 @@ import pytest
 
 from shapednet_tf import InputError, build_model
 from shapednet_tf.config import PRESETS
+from shapednet_tf.network.folding import fold, round_to_bfloat16
 from shapednet_tf.network.keras_file import load_model, save_model
-from shapednet_tf.network.model import fold
 from shapednet_tf.network.schedule import learning_rate_schedule
 
 COMPACT = PRESETS["compact"].network
@@ -45,6 +45,16 @@ def test_folding_batch_norm_changes_no_output(preset):
     expected, found = model(pictures(network)), fold(model, network)(pictures(network))
     for name in expected:
         np.testing.assert_allclose(found[name], expected[name], atol=1e-4 * np.abs(expected[name]).max())
+
+
+def test_rounded_weights_are_bfloat16_numbers_once_folded():
+    model = shaken(build_model(COMPACT))
+    model.get_layer("trunk").get_layer("conv2_norm").gamma.assign(np.arange(48) / 24)  # one is zero
+    before = model(pictures(COMPACT))["features"]
+    round_to_bfloat16(model)
+    for weights in fold(model, COMPACT).get_layer("trunk").get_weights():
+        np.testing.assert_allclose(weights.astype("bfloat16").astype("float32"), weights, 1e-6, 1e-7)
+    np.testing.assert_allclose(model(pictures(COMPACT))["features"], before, atol=0.02 * np.abs(before).max())
 
 
 def test_saved_model_opens_in_plain_keras_and_here(tmp_path):

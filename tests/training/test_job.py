@@ -137,7 +137,7 @@ def test_paper_never_starts_from_random_weights_silently(small_table, tmp_path, 
     assert "own start is --weights yolov3.weights" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("changes", "rate"), [({}, 2e-4), ({"weights": "none"}, 2e-3)])
+@pytest.mark.parametrize(("changes", "rate"), [({}, 5e-4), ({"weights": "none"}, 2e-3)])
 def test_compact_takes_a_high_rate_only_from_random_weights(small_table, changes, rate):
     assert (
         plan.choose_settings(Cohort.read(small_table), {"preset": "compact", **changes}).learning_rate == rate

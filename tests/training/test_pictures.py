@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from shapednet_tf import Cohort
 from shapednet_tf.config import PRESETS, Augment
 from shapednet_tf.inference.canvas import REGION_MARGIN, canvas_of, read_canvas
-from shapednet_tf.inference.windows import WHOLE_PHOTO, as_planes, cut, window_around
+from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, window_around
 from shapednet_tf.training.batches import PLAIN, Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.pictures import Studio, Subject
@@ -62,9 +62,7 @@ def test_training_and_serving_cut_the_same_picture(twins_table, preset):
     trained_on = Studio(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
     around = (box, REGION_MARGIN) if network.reads_region else (WHOLE_PHOTO, 1)
     window = window_around(around[0], tf.constant([canvas.aspect]), network, around[1])
-    served = cut(
-        as_planes(tf.constant(canvas.pixels[None])), window, network, letterbox=not network.reads_region
-    )
+    served = cut(tf.constant(canvas.pixels[None]), window, network, letterbox=not network.reads_region)
     assert np.abs(served[0] - trained_on).max() < 4 / 255
 
 
@@ -81,3 +79,11 @@ def test_an_epoch_reads_fat_from_each_photo_once_and_an_unboxed_one_teaches_no_b
     assert fat[has_boxes == 0].tolist() == [10]
     assert np.array_equal(first[0].pictures, again[0].pictures)
     assert not np.array_equal(first[0].pictures, second[0].pictures)
+
+
+def test_a_window_of_nan_spoils_its_own_picture_alone():
+    canvases = tf.fill((2, 384, 384, 3), tf.constant(51, tf.uint8))
+    windows = tf.constant([[np.nan] * 4, [0, 0, 1, 1]], tf.float32)
+    spoilt, whole = cut(canvases, windows, COMPACT.network, letterbox=False).numpy()
+    assert np.isnan(spoilt).all()
+    np.testing.assert_allclose(whole, 0.2, atol=1e-5)

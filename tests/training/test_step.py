@@ -66,6 +66,18 @@ def test_a_frozen_trunk_keeps_its_weights_and_statistics_and_accumulating_change
     assert not any(map(np.array_equal, whole.model.get_layer("trunk").get_weights(), before))
 
 
+def test_gentle_training_keeps_every_statistic_and_moves_the_weights_less(settings, batch):
+    moved = []
+    for gentle in (True, False):
+        trainer = trainer_for(settings, gentle=gentle)
+        statistics = [v.numpy() for v in trainer.model.non_trainable_variables]
+        for _ in range(4):
+            trainer.train(batch)
+        assert all(map(np.array_equal, trainer.model.non_trainable_variables, statistics)) == gentle
+        moved.append(np.abs(trainer.model.get_layer("trunk").get_layer("conv1_norm").gamma.numpy() - 1).max())
+    assert 0 < moved[0] < moved[1] / 10
+
+
 def cluster_of_two():
     """The environments of two workers on this machine."""
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:

@@ -1,11 +1,16 @@
+import json
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.twins import draw_people
-from shapednet_tf.twins.population import FAT, MEASURES, RANGES, complete, terms
+from shapednet_tf.twins.population import MEASURES, RANGES, complete, split_nhanes, terms
 
 
 @pytest.fixture(scope="module")
@@ -16,18 +21,18 @@ def people():
 def quadratic_mae(people):
     x = np.column_stack([people[list(MEASURES)], people.sex == "female"])
     design = terms((x - x.mean(0)) / x.std(0), quadratic=True)
-    return np.abs(design @ np.linalg.lstsq(design, people[FAT])[0] - people[FAT]).mean()
+    return np.abs(design @ np.linalg.lstsq(design, people[BODY_FAT])[0] - people[BODY_FAT]).mean()
 
 
 def test_fat_is_no_easier_to_guess_than_in_real_people(people):
     rfm = 64 - 20 * people.height_cm / people.waist_cm + 12 * (people.sex == "female")
-    assert 3.0 < (rfm - people[FAT]).abs().mean() < 3.4
+    assert 3.0 < (rfm - people[BODY_FAT]).abs().mean() < 3.4
     assert 2.45 < quadratic_mae(people) < 2.7
 
 
 @pytest.mark.parametrize("sex", ["female", "male"])
 def test_measures_are_distributed_as_in_nhanes(people, data, sex):
-    columns = [*MEASURES, FAT]
+    columns = [*MEASURES, BODY_FAT]
     real = pd.read_csv(data / "nhanes/adults_2011_2018.csv").query("sex == @sex")[columns]
     drawn = people.query("sex == @sex")[columns]
     assert ((drawn.mean() - real.mean()) / real.std()).abs().max() < 0.1
@@ -57,3 +62,20 @@ def test_only_blanks_are_drawn_and_they_follow_the_rest():
     slim, heavy, measured = complete(table).hip_cm
     assert slim < 98 < 125 < heavy
     assert measured == 101.23
+
+
+def test_the_shipped_model_never_saw_the_adults_who_are_scored_on(data, tmp_path):
+    adults = pd.read_csv(data / "nhanes/adults_2011_2018.csv")
+    fitted, scored = split_nhanes(adults)
+    assert (len(fitted), len(scored)) == (1273, 1130)
+    adults.loc[scored.index, [BODY_FAT, "waist_cm"]] *= 2
+    (tmp_path / "nhanes").mkdir()
+    adults.to_csv(tmp_path / "nhanes/adults_2011_2018.csv")
+    (tmp_path / "bodym").symlink_to(data / "bodym")
+    root = Path(__file__).parents[2]
+    runpy.run_path(root / "tools/fit_population.py")["main"](tmp_path, tmp_path / "again.json")
+    again, shipped = (
+        json.loads(path.read_text())["chains"]["female"][BODY_FAT]["coefficients"]
+        for path in (tmp_path / "again.json", root / "shapednet_tf/twins/data/population.json")
+    )
+    assert again == pytest.approx(shipped, abs=1e-5)

@@ -1,0 +1,48 @@
+"""For inference, each batch normalisation is merged into its convolution."""
+
+import keras
+import numpy as np
+from keras import layers
+
+from shapednet_tf.config import Network
+from shapednet_tf.network.model import build_model
+from shapednet_tf.network.units import NORM_EPSILON, units_of
+
+PARTS = ("trunk", "heads")
+
+
+def fold(model: keras.Model, network: Network) -> keras.Model:
+    """The same function, with no normalisation layers."""
+    folded = build_model(network, norm=None)
+    folded.get_layer("fat").set_weights(model.get_layer("fat").get_weights())
+    for part in PARTS:
+        pairs = zip(units_of(model.get_layer(part)), units_of(folded.get_layer(part)), strict=True)
+        for (convolution, norm), (merged, _) in pairs:
+            merged.set_weights(_merged(convolution, norm)[:2] if norm else convolution.get_weights())
+    return folded
+
+
+def round_to_bfloat16(model: keras.Model) -> None:
+    """Move each weight by at most 0.4%, so that once folded it is a bfloat16 number.
+
+    Rounding weights shifts every estimate the same way, by far more than rounding activations scatters
+    them. Done here, before the model is calibrated and scored, the shift is part of the model.
+    """
+    for part in PARTS:
+        for convolution, norm in units_of(model.get_layer(part)):
+            if norm:
+                kernel, bias, gain = _merged(convolution, norm)
+                moved = np.divide(_rounded(kernel) - kernel, gain, np.zeros_like(kernel), where=gain != 0)
+                convolution.kernel.assign_add(moved)
+                norm.beta.assign_add(_rounded(bias) - bias)
+
+
+def _merged(convolution: layers.Conv2D, norm: layers.BatchNormalization) -> tuple[np.ndarray, ...]:
+    """The kernel and the bias, and the gain that made the kernel."""
+    gamma, beta, mean, variance = norm.get_weights()
+    gain = gamma / np.sqrt(variance + NORM_EPSILON)
+    return convolution.get_weights()[0] * gain, beta - mean * gain, gain
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    return values.astype("bfloat16").astype("float32")
