@@ -10,6 +10,7 @@ from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
 from shapednet_tf.cohort.columns import BODY_FAT, BOX
+from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say, track
@@ -38,7 +39,8 @@ def _choose_people(count: int | None, people: str | Path | pd.DataFrame | None, 
         raise InputError(f"{source} has {len(table)} rows, too few for {count} twins. Lower the count.")
     checked = check_people(table.iloc[:count], source)
     if unknown := checked.reindex(columns=[BODY_FAT])[BODY_FAT].isna().sum():
-        say(f"{source} gives no {BODY_FAT} for {unknown} people, so the population model draws it.")
+        who = counted(unknown, "person", "people")
+        say(f"{source} gives no {BODY_FAT} for {who}, so it is drawn from the population model.")
     return complete(checked, seed)
 
 
