@@ -84,6 +84,8 @@ class Rows:
             "ms",
         )
         row("", mine, "OpenVINO bfloat16", self.openvino("paper", "auto"), "ms")
+        (same, gap), _ = alone(ours.against_float32, self.runs["paper"], self.photos[:150])
+        print(f"| Against its float32 export, on 150 photos | {same:.0%} same statuses; within {gap:.3f} |")
 
     def folder(self) -> None:
         run, photos = self.runs["compact"], self.photos[:1000]

@@ -23,6 +23,20 @@ def predict_ms(run: Path, photos: list[str]) -> float:
     return median_ms(shapednet_tf.Predictor(run).predict, photos)
 
 
+def against_float32(run: Path, photos: list[str]) -> tuple[float, float]:
+    """The share of statuses in which `predict` agrees with the SavedModel, and their largest gap."""
+    from shapednet_tf.inference.served import Served
+
+    records, served = shapednet_tf.Predictor(run).predict(photos), Served(run / "saved_model" / "1")
+    same, gaps = [], []
+    for path, record in zip(photos, records, strict=True):
+        found = served("serving_default", photo_bytes=[Path(path).read_bytes()])
+        same.append(found["status"][0].decode() == record["status"])
+        if same[-1] and record["status"] == "ok":
+            gaps.append(abs(found["body_fat_pct"][0] - record["body_fat_pct"]))
+    return float(np.mean(same)), max(gaps)
+
+
 def folder_s(run: Path, photos: list[str]) -> float:
     predictor = shapednet_tf.Predictor(run)
     predictor.predict(photos[:16])
@@ -37,7 +51,7 @@ def network_and_decoding_s(run: Path, photos: list[str]) -> float:
     from shapednet_tf.cohort.photos import read_photo
 
     examiner = shapednet_tf.Run.open(run).signatures.examiner
-    pictures = np.zeros((24, examiner.network.height_px, examiner.network.width_px, 3), "float32")
+    pictures = np.random.default_rng(0).random((24, *examiner.model.input_shape[1:]), "float32")
     examiner.forward(pictures)
     started = time.perf_counter()
     for _ in range(len(photos) // 8):
