@@ -35,7 +35,9 @@ def read_canvas(source: Source, side_px: int) -> Canvas:
 
 def canvas_of(pixels: np.ndarray, side_px: int) -> Canvas:
     image = Image.fromarray(pixels)
-    square = image.resize((side_px, side_px), Image.Resampling.BILINEAR)
+    # Pillow rounds between the two axes. Their order is fixed here, so that the graph can round alike.
+    strip = image.resize((image.width, side_px), Image.Resampling.BILINEAR)
+    square = strip.resize((side_px, side_px), Image.Resampling.BILINEAR)
     return Canvas(np.asarray(square), image.width / image.height, image.size)
 
 

@@ -1,6 +1,6 @@
 """Encoded files to upright canvases inside the graph, as `cohort.photos` and `canvas` do in Python."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -27,21 +27,20 @@ class Decoded(NamedTuple):
 
 
 def squeeze(images: tf.Tensor, side_px: int) -> tf.Tensor:
-    """uint8 images [batch, height, width, 3] as canvases.
+    """uint8 images [batch, height, width, 3] as canvases. As in `canvas_of`: down, round, across, round.
 
     TensorFlow resizes fast only along the channels. So each axis takes its turn as the height of an image
-    one pixel wide, which gives the same values as one resize in a fifth of the time.
+    one pixel wide.
     """
     count, height, width = tf.unstack(tf.shape(images)[:3])
 
-    def resized(values: tf.Tensor, length: tf.Tensor, across: tf.Tensor) -> tf.Tensor:
-        return tf.image.resize(tf.reshape(values, (count, length, 1, across)), (side_px, 1), antialias=True)
+    def resized(values: tf.Tensor, length: tf.Tensor, across: Any, turned: Any) -> tf.Tensor:
+        strip = tf.image.resize(tf.reshape(values, (count, length, 1, across)), (side_px, 1), antialias=True)
+        return tf.transpose(tf.reshape(tf.floor(strip + 0.5), (count, *turned)), (0, 2, 1))
 
-    rows = tf.reshape(resized(images, height, 3 * width), (count, side_px, 3 * width))
-    columns = tf.reshape(
-        resized(tf.transpose(rows, (0, 2, 1)), width, 3 * side_px), (count, 3 * side_px, side_px)
-    )
-    return tf.reshape(tf.cast(tf.transpose(columns, (0, 2, 1)) + 0.5, tf.uint8), (count, side_px, side_px, 3))
+    columns = resized(images, height, 3 * width, (side_px, 3 * width))
+    rows = resized(columns, width, 3 * side_px, (3 * side_px, side_px))
+    return tf.reshape(tf.cast(rows, tf.uint8), (count, side_px, side_px, 3))
 
 
 def decode(files: tf.Tensor, side_px: int) -> Decoded:
@@ -108,10 +107,9 @@ def _pixels(file: tf.Tensor, decoder: tf.Tensor) -> tf.Tensor:
 
 
 def _upright_canvas(pixels: tf.Tensor, orientation: tf.Tensor, side_px: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Squeezing and turning commute, so only the small square is turned."""
-    square, sideways = squeeze(pixels[None], side_px)[0], orientation >= 5
-    square = tf.transpose(square, tf.where(sideways, [1, 0, 2], [0, 1, 2]))
+    """Squeezing and flipping commute, so only the small square is flipped."""
+    pixels = tf.transpose(pixels, tf.where(orientation >= 5, [1, 0, 2], [0, 1, 2]))
     flips = tf.gather([[False, False], [False, True], [True, True], [True, False]], (orientation - 1) % 4)
-    square = tf.reverse(square, tf.where(flips)[:, 0])
-    height, width = tf.unstack(tf.cast(tf.shape(pixels)[:2], tf.float32))
-    return tf.ensure_shape(square, (side_px, side_px, 3)), tf.where(sideways, height / width, width / height)
+    square = tf.reverse(squeeze(pixels[None], side_px)[0], tf.where(flips)[:, 0])
+    height, width = tf.unstack(tf.cast(tf.shape(pixels)[:2], tf.float32), 2)
+    return tf.ensure_shape(square, (side_px, side_px, 3)), width / height

@@ -106,3 +106,10 @@ def test_each_fault_has_its_reason(decode, encode):
     huge = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
     faults = [item.fault.decode() for item in decode(b"", b"GIF89a", huge, jpeg[:-400], png[:-40])]
     assert faults == [decoding.NOT_A_PHOTO] * 2 + [decoding.TOO_LARGE] + [decoding.DAMAGED] * 2
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_grainy_photo_is_rounded_as_pillow_rounds_it(decode, encode, orientation):
+    grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (47, 27, 3), "uint8"))
+    file = encode(grain, "PNG", orientation)
+    assert (decode(file)[0].canvas != read_canvas(file, SIDE_PX).pixels).mean() < 0.01
