@@ -16,13 +16,18 @@ from PIL import Image, ImageOps
 def prepare(path: Path, side_px: int) -> dict[str, np.ndarray]:
     """The app's share of the work: decode the photo, turn it upright, and squeeze all of it into a square."""
     with Image.open(path) as stored:
+        # A large JPEG is decoded at a fraction of its size, as it is for training. That is faster too.
+        full = stored.size
+        ratio = next((ratio for ratio in (8, 4, 2) if max(full) // ratio >= side_px), 1)
+        stored.draft(None, (max(1, full[0] // ratio), max(1, full[1] // ratio)))
         photo = ImageOps.exif_transpose(stored).convert("RGB")
+        size_px = full if photo.size == stored.size else full[::-1]
     # Pillow averages over every pixel as it shrinks. A resize that skips pixels would move the estimate.
     canvas = photo.resize((side_px, side_px), Image.Resampling.BILINEAR)
     return {
         "canvas": np.array(canvas)[None],
         "aspect": np.array([photo.width / photo.height], "float32"),
-        "size_px": np.array([photo.size], "float32"),
+        "size_px": np.array([size_px], "float32"),
     }
 
 
