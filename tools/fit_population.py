@@ -13,16 +13,8 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 
-from shapednet_tf.twins.population import (
-    BODY_FAT,
-    MEASURES,
-    PROPORTIONS,
-    SEXES,
-    Link,
-    split_nhanes,
-    terms,
-    typical,
-)
+from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.twins.population import MEASURES, PROPORTIONS, SEXES, Link, split_nhanes, terms, typical
 
 OUT = Path(__file__).parents[1] / "shapednet_tf/twins/data/population.json"
 # The outermost residuals are mostly slips of the tape or the keyboard.

@@ -39,7 +39,7 @@ MEASURES = {
 ERRORS = np.array(list(MEASURES.values()), "float32")
 MEASURE_WEIGHT = 8.0
 SHARD_PICTURES = 16_000
-OUTPUT_GAIN = 0.3  # keeps one update of 6,000 weights from moving an output by many times its error
+OUTPUT_GAIN = 0.3  # keeps one update of 9,000 weights from moving an output by many times its error
 RECIPE: dict[str, Any] = {
     "batch_size": 256,
     "learning_rate": 3e-3,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from shapednet_tf.cohort.bmi import with_bmi
 from shapednet_tf.cohort.columns import BODY_FAT, VIEWS
 from shapednet_tf.config import PRESETS
 from shapednet_tf.inference.canvas import canvas_of
@@ -52,7 +53,7 @@ def made_up_people(name: str, count: int) -> pd.DataFrame:
     people = complete(pd.DataFrame({"subject_id": ids, "sex": np.resize(SEXES, count)}))
     # No picture can show the scatter of fat at given measures, so the network learns faster without it.
     people[BODY_FAT], people["female"] = typical_fat(people), people["sex"] == "female"
-    return people.assign(bmi=people["weight_kg"] / (people["height_cm"] / 100) ** 2)
+    return with_bmi(people)
 
 
 def rough_shape(sex: str, rng: np.random.Generator) -> Corrections:
