@@ -56,12 +56,14 @@ def estimates(run: Run, people: pd.DataFrame, **options: Any) -> np.ndarray:
     return run.signatures.examiner.read_all(canvases).estimate
 
 
-def in_scene(work: Path, scene: str, seed: int) -> None:
+def in_scene(work: Path, scene: str, preset: str, seed: int) -> None:
     fitted, scored = nhanes(work, scene)
-    run = fit(fitted, work / f"{scene}-{seed}", seed=seed)
-    minutes = {"minutes of training": run.history["seconds"].sum() / 60}
-    show(scene, scores(tested(run, scored)) | tape_errors(fitted.table, scored.table) | minutes)
-    some = scored.table[:200]
+    run = fit(fitted, work / f"{scene}-{preset}-{seed}", preset, seed=seed)
+    show(scene, scores(tested(run, scored)) | tape_errors(fitted.table, scored.table))
+    steadiness(run, scored.table[:200], scene)
+
+
+def steadiness(run: Run, some: pd.DataFrame, scene: str) -> None:
     again = np.array([estimates(run, some, scene=scene, shot=shot) for shot in (1, 2, 3)])
     light, dark = (estimates(run, some, scene=scene, skin_tone=tone) for tone in (0, 1))
     show(
@@ -74,15 +76,15 @@ def in_scene(work: Path, scene: str, seed: int) -> None:
 
 
 @app.command
-def studio(work: Path, seed: int = 0) -> None:
+def studio(work: Path, preset: str = "compact", seed: int = 0) -> None:
     """Before a plain backdrop; then the same bodies photographed again, and in two skin tones."""
-    in_scene(work, "studio", seed)
+    in_scene(work, "studio", preset, seed)
 
 
 @app.command
-def varied(work: Path, seed: int = 0) -> None:
+def varied(work: Path, preset: str = "compact", seed: int = 0) -> None:
     """The same in furnished rooms."""
-    in_scene(work, "varied", seed)
+    in_scene(work, "varied", preset, seed)
 
 
 @app.command
@@ -116,18 +118,23 @@ def fresh(work: Path, run: Path) -> None:
 
 @app.command
 def small_default(work: Path, seeds: tuple[int, ...] = (0, 1, 2)) -> None:
-    """The default `fit` on 150 twins, and whether its report holds on 1,000 fresh ones."""
+    """The default `fit` on 150 twins in rooms, with no boxes, and whether its report holds on 1,000 fresh
+    ones.
+    """
+    others = twins(work / "fresh-rooms", count=1000, seed=FRESH_SEED, scene="varied")
     for seed in seeds:
+        few = twins(work / f"small-{seed}", count=150, seed=FRESH_SEED + 1 + seed, scene="varied")
         run = fit(
-            twins(work / f"small-{seed}", count=150, seed=FRESH_SEED + 1 + seed),
+            few.with_table(few.table.assign(**dict.fromkeys(BOX, np.nan))),
             work / f"default-{seed}",
             None,
             seed=seed,
         )
         show(
             f"150 twins, seed {seed}",
-            scores(tested(run, fresh_twins(work))) | {"reported MAE": run.metrics["test"]["mae"]},
+            scores(tested(run, others)) | {"reported MAE": run.metrics["test"]["mae"]},
         )
+        steadiness(run, others.table[:100], "varied")
 
 
 @app.command

@@ -5,11 +5,10 @@ Every row is scored on the 87 people of repeats.csv. BodyM is for non-commercial
 
 from pathlib import Path
 
-import cv2
-import numpy as np
 import pandas as pd
 from common import data, fit, scores, show, tested, twins
 from cyclopts import App
+from finder import box_of, read_mask
 
 from shapednet_tf import Cohort
 from shapednet_tf.cohort.columns import BOX
@@ -18,14 +17,6 @@ from shapednet_tf.training.calibrate import combined_errors
 
 app = App()
 COLUMNS = {"front": "front", "right": "side"}  # the side masks face the picture's right
-
-
-def mask_box(path: str) -> np.ndarray:
-    """The box of the largest white region, so that stray specks do not count."""
-    mask = np.asarray(cv2.imread(path, cv2.IMREAD_GRAYSCALE)) > 127
-    regions = cv2.connectedComponentsWithStats(mask.astype("uint8"))[2][1:]
-    x, y, width, height, _ = regions[regions[:, 4].argmax()]
-    return np.array([x, y, x + width, y + height])
 
 
 def cohort(work: Path, name: str) -> Cohort:
@@ -37,16 +28,16 @@ def cohort(work: Path, name: str) -> Cohort:
             )
             for view, column in COLUMNS.items()
         )
-        rows[BOX] = [mask_box(photo) for photo in rows["photo"]]
+        rows[BOX] = [box_of(read_mask(photo)) for photo in rows["photo"]]
         work.mkdir(parents=True, exist_ok=True)
         write_table(rows, path)
     return Cohort.read(path, target="bmi")
 
 
 @app.command
-def front(work: Path, weights: str = "twins", seed: int = 0) -> None:
+def front(work: Path, preset: str = "cutout", seed: int = 0) -> None:
     """Fit on the 1,600 front silhouettes of train.csv."""
-    run = fit(cohort(work, "train"), work / f"bodym-front-{weights}-{seed}", weights=weights, seed=seed)
+    run = fit(cohort(work, "train"), work / f"bodym-front-{preset}-{seed}", preset, seed=seed)
     rows = tested(run, cohort(work, "repeats"))
     guess = (rows["reference"] - run.predictions["reference"].mean()).abs().mean()
     show("1,600 real people, front", scores(rows) | {"MAE of guessing the mean": guess})
@@ -56,7 +47,9 @@ def front(work: Path, weights: str = "twins", seed: int = 0) -> None:
 def front_and_side(work: Path, seed: int = 0) -> None:
     """Fit on both views, and combine each pair."""
     views = tuple(COLUMNS)
-    run = fit(cohort(work, "train"), work / f"bodym-views-{seed}", views=views, seed=seed)
+    run = fit(
+        cohort(work, "train"), work / f"bodym-views-{seed}", "compact", finder=False, views=views, seed=seed
+    )
     rows = tested(run, cohort(work, "repeats"))
     errors = combined_errors(rows, views)["error"].abs()
     figures = {"MAE": errors.mean(), "coverage": (errors <= run.calibration.combined_half_width).mean()}
@@ -66,12 +59,12 @@ def front_and_side(work: Path, seed: int = 0) -> None:
 
 
 @app.command
-def hundred(work: Path, preset: str = "compact", seed: int = 0) -> None:
-    """Fit on 100 of the people, in one split."""
+def hundred(work: Path, preset: str = "cutout", seed: int = 0) -> None:
+    """Fit on 100 of the people."""
     everyone = cohort(work, "train")
     chosen = everyone.table["subject_id"].drop_duplicates().sample(100, random_state=seed)
     few = everyone.with_table(everyone.table[everyone.table["subject_id"].isin(chosen)])
-    run = fit(few, work / f"bodym-100-{preset}-{seed}", preset, folds=1, seed=seed)
+    run = fit(few, work / f"bodym-100-{preset}-{seed}", preset, seed=seed)
     show(f"100 real people, {preset}", scores(tested(run, cohort(work, "repeats"))))
 
 

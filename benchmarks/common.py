@@ -1,5 +1,6 @@
 """What the benchmarks share. They keep their cohorts and runs in a work folder, and reuse them."""
 
+import io
 import multiprocessing
 import os
 import statistics
@@ -9,10 +10,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
+from PIL import ExifTags, Image
 
 import shapednet_tf
 from shapednet_tf import Cohort, write_twins
+from shapednet_tf.cohort.photos import TURNS
 
 if TYPE_CHECKING:  # A rival's process must not load TensorFlow.
     from shapednet_tf import Run
@@ -55,6 +59,15 @@ def scores(rows: pd.DataFrame) -> dict[str, float]:
         "ok": rows["ok"].mean(),
         "coverage": rows["covered"].mean(),
     }
+
+
+def encode(picture: np.ndarray | Image.Image, format: str = "JPEG", orientation: int = 1) -> bytes:
+    image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+    if orientation > 1:
+        image = image.transpose(TURNS[{6: 8, 8: 6}.get(orientation, orientation)])
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    image.save(file := io.BytesIO(), format, exif=exif, quality=90)
+    return file.getvalue()
 
 
 def show(name: str, figures: dict[str, float]) -> None:

@@ -3,7 +3,6 @@
 RUN is a model of studio twins, such as the demo's.
 """
 
-import io
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,23 +10,14 @@ from typing import Any
 
 import cyclopts
 import numpy as np
-from common import FRESH_SEED, data, show
-from PIL import ExifTags, Image
+from common import FRESH_SEED, data, encode, show
+from PIL import Image
 
 from shapednet_tf import Predictor
-from shapednet_tf.cohort.photos import TURNS, Source
+from shapednet_tf.cohort.photos import Source
 from shapednet_tf.twins import draw_people, photograph
 
 SRGB_TO_P3 = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])
-
-
-def encode(picture: np.ndarray | Image.Image, format: str = "JPEG", orientation: int = 1) -> bytes:
-    image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
-    if orientation > 1:
-        image = image.transpose(TURNS[{6: 8, 8: 6}.get(orientation, orientation)])
-    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
-    image.save(file := io.BytesIO(), format, exif=exif, quality=90)
-    return file.getvalue()
 
 
 def tally(model: Predictor, name: str, photos: Iterable[Source]) -> None:
@@ -48,6 +38,8 @@ def wrong_photos(model: Predictor, people: list[dict[str, Any]]) -> None:
     tally(model, "head out", (encode(p[row(box, random.uniform(0.07, 0.2)) :]) for p, box in shots))
     tally(model, "legs out", (encode(p[: row(box, random.uniform(0.55, 0.92))]) for p, box in shots))
     tally(model, "upside down", (encode(pixels[::-1, ::-1]) for pixels, _ in shots))
+    for view in ("back", "left"):
+        tally(model, f"from the {view}", (encode(photograph(person, view=view).pixels) for person in people))
     tally(model, "COCO", [data("coco_people/train2017"), data("coco_people/val2017")])
     tally(model, "BodyM", [data("bodym/repeats/front"), data("bodym/repeats/side")])
     blanks = [np.full((640, 360, 3), level, "uint8") for level in (0, 128, 255)]

@@ -22,7 +22,7 @@ with tf.Session(graph=tf.Graph()) as session:
     signature = tf.saved_model.load(session, ["serve"], sys.argv[1]).signature_def["serving_default"]
     files = [pathlib.Path(path).read_bytes() for path in sys.argv[2:]]
     fetches = {name: port.name for name, port in signature.outputs.items()}
-    answers = [session.run(fetches, {signature.inputs["photo_bytes"].name: files[:n]}) for n in (32, 1, 0)]
+    answers = [session.run(fetches, {signature.inputs["photo_bytes"].name: files[:n]}) for n in (None, 1, 0)]
 print(json.dumps([{k: v.tolist() for k, v in a.items()} for a in answers], default=bytes.decode))
 """
 

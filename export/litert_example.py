@@ -40,6 +40,8 @@ class Model:
         """The photo's record, with -1 for a number that there is not."""
         outputs = self.run(**prepare(path, self.about["canvas_px"]))
         record = {name: values[0].tolist() for name, values in outputs.items()}
+        if "view" in record:
+            record["view"] = [*self.about["view_names"], ""][record["view"]]
         return record | {
             "status": self.about["statuses"][record["status"]],
             "reason": self.about["reasons"][record["status"]],

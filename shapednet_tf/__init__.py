@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from shapednet_tf.cohort.check import check_cohort
     from shapednet_tf.cohort.cohort import Cohort
     from shapednet_tf.errors import InputError
+    from shapednet_tf.inference.detectors import find_people
     from shapednet_tf.inference.predictor import Predictor
     from shapednet_tf.network.model import build_model
     from shapednet_tf.report.agreement import agreement
@@ -23,6 +24,7 @@ __all__ = [
     "agreement",
     "build_model",
     "check_cohort",
+    "find_people",
     "train",
     "write_twins",
 ]
@@ -36,6 +38,7 @@ _HOMES = {
     "agreement": "report.agreement",
     "build_model": "network.model",
     "check_cohort": "cohort.check",
+    "find_people": "inference.detectors",
     "train": "training.job",
     "write_twins": "twins",
 }

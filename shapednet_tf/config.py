@@ -1,4 +1,4 @@
-"""Every setting of a run, and the three presets. docs/training.md explains them for users."""
+"""Every setting of a run, and the presets. docs/training.md explains them for users."""
 
 import difflib
 import tomllib
@@ -25,8 +25,10 @@ STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 View = Literal["front", "back", "left", "right"]
+Preset = Literal["paper", "cutout", "resnet", "compact"]
 
 GENTLE_SHARE = 0.02
+TYPICAL_OUTPUT = 30  # the learning rates suit values like body fat's, so other targets are scaled to it
 
 YOLOV3_ANCHORS_PX = (
     *((10, 13), (16, 30), (33, 23)),
@@ -61,10 +63,18 @@ class Network:
     imagenet_input: bool = False
     fat_start: Literal["glorot", "mean"] = "glorot"
     output_scale: PositiveFloat = 1.0
+    log_output: bool = False  # the output layer gives the logarithm, which suits a skewed target
     reads_region: bool = False
     mirror_average: bool = False
+    hides_face: bool = False  # in the region, so that it makes no difference whether the face is covered
+    # The trunk reads the finder's mask, and the output also reads the person's appearance on grey.
+    reads_cutout: bool = False
     # Round the trained weights, so that `predict` can use a CPU's bfloat16 and give the same answers.
     bfloat16_weights: bool = False
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.height_px, self.width_px
 
     @property
     def oversampling(self) -> int:
@@ -98,18 +108,19 @@ class Augment:
     jitter: Annotated[float, Field(ge=0, le=0.2)] = 0.03
     colour: Fraction = 0.3
     blur_px: NonNegativeFloat = 0.8
+    cover_face: Fraction = 0.0  # the share of pictures with a box, a blur or a sticker over it
     # Reframed, empty, crowded, cropped and turned pictures, for each photo of the cohort.
     made_up: Annotated[float, Field(ge=0, le=4)] = 0.25
 
 
 @dataclass(frozen=True, config=STRICT)
 class Settings:
-    preset: Literal["paper", "resnet", "compact"] = "paper"
+    preset: Preset = "paper"
     weights: str | None = None
     views: Annotated[tuple[View, ...], Field(min_length=1)] = ("front",)
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     folds: NonNegativeInt | None = None
-    epochs: PositiveInt = 1000
+    epochs: NonNegativeInt = 1000  # 0 is for `cutout`, whose output is fitted in closed form
     # Unless `epochs` is given, a small cohort gets more of them, to reach this many updates.
     min_steps: NonNegativeInt = 0
     batch_size: PositiveInt = 16
@@ -121,6 +132,10 @@ class Settings:
     # Train at a small share of the rate, on the starting weights' batch statistics. With "auto", only where
     # those weights already read the cohort well: more training would mostly learn the references' noise.
     gentle: Literal["auto"] | bool = False
+    # Whether the person finder stands before the model. With "auto", unless the cohort is all twins.
+    finder: Literal["auto"] | bool = False
+    # Photos of which stretched, clothed and covered copies are made, to learn to refuse such photos.
+    altered_photos: NonNegativeInt = 0
     interval_level: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     xla: Literal["auto"] | bool = "auto"
@@ -145,6 +160,10 @@ class Settings:
                 value = words if name == "views" else ",".join(words)
             table, _, key = name.rpartition(".")
             (values[table] if table else values)[key] = value
+        if values["epochs"] == 0 and not values["network"]["reads_cutout"]:
+            raise InputError(
+                "The setting 'epochs' cannot be 0: only the cutout preset is fitted without any."
+            )
         try:
             return TypeAdapter(Settings).validate_python(values)
         except ValidationError as error:
@@ -185,6 +204,8 @@ def _nearest(name: str, known: list[str]) -> str:
 _SMALL = Settings().changed(
     {
         "warmup_epochs": 1,
+        "finder": "auto",
+        "altered_photos": 250,
         "network": {
             "height_px": 192,
             "width_px": 128,
@@ -193,14 +214,17 @@ _SMALL = Settings().changed(
             "anchors_px": PERSON_ANCHORS_PX,
             "fat_start": "mean",
             "reads_region": True,
+            "hides_face": True,
             "mirror_average": True,
         },
         "loss": {"wh_weight": 100, "fat_weight": 2, "probability": "log", "fat": "huber"},
-        "augment": {"made_up": 0.6},
+        "augment": {"made_up": 0.6, "cover_face": 0.25},
     }
 )
 PRESETS = {
-    "paper": Settings(network=Network(bfloat16_weights=True)),
+    "paper": Settings(
+        finder="auto", network=Network(bfloat16_weights=True), augment=Augment(cover_face=0.25)
+    ),
     "resnet": _SMALL.changed(
         {
             "preset": "resnet",
@@ -222,6 +246,19 @@ PRESETS = {
         }
     ),
 }
+PRESETS["cutout"] = PRESETS["compact"].changed(
+    {
+        "preset": "cutout",
+        "finder": True,
+        "altered_photos": 64,
+        "epochs": 0,
+        "min_steps": 0,
+        "learning_rate": 1e-3,
+        "gentle": True,
+        "network": {"reads_cutout": True},
+        "augment": {"made_up": 0, "cover_face": 0, "jitter": 0.006},
+    }
+)
 
 
 def preset_settings(name: str) -> Settings:
@@ -230,5 +267,5 @@ def preset_settings(name: str) -> Settings:
     return PRESETS[key]
 
 
-# Without its start on twins, `compact` has everything to learn.
-COMPACT_FROM_RANDOM = {"epochs": 30, "min_steps": 1500, "learning_rate": 2e-3}
+# Without its start on twins, `compact`'s trunk has everything to learn.
+COMPACT_FROM_RANDOM = {"epochs": 30, "min_steps": 1500, "learning_rate": 2e-3, "gentle": False}

@@ -21,14 +21,16 @@ from shapednet_tf.errors import InputError
 from shapednet_tf.inference import external
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.finder import Finder
 from shapednet_tf.inference.litert import write_litert
 from shapednet_tf.inference.model_card import model_card
 from shapednet_tf.inference.predictor import Predictor
 from shapednet_tf.inference.publishing import publish
 from shapednet_tf.inference.records import Record
 from shapednet_tf.inference.saved_model import write_saved_model
+from shapednet_tf.inference.scoring import ALTERATIONS
 from shapednet_tf.inference.signatures import Signatures
-from shapednet_tf.network.keras_file import load_model
+from shapednet_tf.network.keras_file import load_finder, load_model
 from shapednet_tf.progress import say
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.validation import Evaluation, write_report
@@ -40,7 +42,7 @@ if TYPE_CHECKING:
 
 EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
 EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
-NOT_REPORTED = ["path", "row", "sha256", "fingerprint", "width_px", "height_px"]
+NOT_REPORTED = ["path", "row", "sha256", "fingerprint", "width_px", "height_px", "in_view", *ALTERATIONS]
 
 
 class Run:
@@ -63,7 +65,13 @@ class Run:
 
     @cached_property
     def signatures(self) -> Signatures:
-        examiner = Examiner(self.model, self.settings.network)
+        network = self.settings.network
+        finder = (
+            Finder(load_finder(self.folder / run_files.FINDER), network.canvas_px)
+            if self.settings.finder
+            else None
+        )
+        examiner = Examiner(self.model, network, finder)
         return Signatures(examiner, self.calibration, self.target, self.config.synthetic, self.settings.views)
 
     @cached_property
@@ -111,7 +119,10 @@ class Run:
         else:
             cohort = cohort if isinstance(cohort, Cohort) else Cohort.read(cohort, target=self.target)
             rows, known = self._new_people(cohort)
-            predictions, table = external.score(rows, self.signatures).drop(columns=NOT_REPORTED), cohort.path
+            predictions, table = (
+                external.score(rows, self.signatures, self.settings).drop(columns=NOT_REPORTED),
+                cohort.path,
+            )
             facts = replace(self._facts(), external=True, left_out_people=known, notes=())
         if out is None and (cohort is not None or examples):
             # The run's own report stays free of photos and of other cohorts.

@@ -9,20 +9,21 @@ from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 CONFIG = "config.json"
 SPLIT = "split.csv"
 LEARNED = "learned.jsonl"
 HISTORY = "history.csv"
 MODEL = "model.keras"
+FINDER = "finder.keras"
 CALIBRATION = "calibration.npz"
 CHECKPOINT = "checkpoint"
 PREDICTIONS = "predictions.csv"
 METRICS = "metrics.json"
 SAVED_MODEL = "saved_model"
 REPORT_FILES = (PREDICTIONS, METRICS, "report.html", "figures", "tables")
-FIRST_FILES = (CHECKPOINT, SPLIT, LEARNED)  # written before CONFIG
+FIRST_FILES = (CHECKPOINT, SPLIT, LEARNED, FINDER)  # written before CONFIG
 RUN_FILES = (CONFIG, *FIRST_FILES, HISTORY, MODEL, CALIBRATION, SAVED_MODEL, *REPORT_FILES)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.drawing import draw
 from shapednet_tf.inference.scoring import FOUND_BOX
-from shapednet_tf.inference.statuses import REASONS
+from shapednet_tf.inference.statuses import STATUSES, reasons
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.run_files import RunConfig
 
@@ -51,7 +51,7 @@ def _card(config: RunConfig, row: pd.Series) -> Image.Image:
     record = dict(row[["status", "low", "high", "confidence"]]) | {
         config.target: row["estimate"],
         "box": row[FOUND_BOX].tolist(),
-        "reason": REASONS[row["status"]],
+        "reason": reasons(False, config.settings.views)[STATUSES.index(row["status"])],
         "synthetic": config.synthetic or row["synthetic"],
     }
     return draw(row["path"], record, config.target, config.settings.interval_level, row["reference"])

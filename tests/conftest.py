@@ -17,6 +17,18 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def hub():
+    """For tests of the person finder, whose backbone is downloaded."""
+    from shapednet_tf import InputError
+    from shapednet_tf.network.weights.dinov2_file import dinov2_file
+
+    try:
+        return dinov2_file()
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
 def twins_table(tmp_path_factory):
     from shapednet_tf import write_twins
 

@@ -22,7 +22,7 @@ from shapednet_tf.twins.pose import Stance
 from shapednet_tf.twins.scenes import SCENES
 from shapednet_tf.twins.shot import Photo, take_shot
 
-SETTINGS = PRESETS["compact"]
+SETTINGS = PRESETS["compact"].changed({"network.hides_face": False})
 GROUP = 25  # twins in one kind of scene, rendered together so that they can be pasted beside each other
 PORTRAITS, MADE_UP = 5, 2  # pictures cut from each photo
 

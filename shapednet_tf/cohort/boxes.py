@@ -1,80 +1,54 @@
-"""Make the person boxes that a cohort lacks."""
+"""Make the person boxes that a cohort lacks, and the masks."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from threading import Lock
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from shapednet_tf.cohort.backdrop import WORKING_SIDE_PX, Unsure, person_box
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.parallel import map_photos
-from shapednet_tf.cohort.photos import UnreadablePhoto, read_photo
-from shapednet_tf.cohort.problems import counted
+from shapednet_tf.cohort.problems import counted, listing
 from shapednet_tf.progress import say
 
-Detector = Callable[[np.ndarray], np.ndarray]
 
-MIN_CONFIDENCE = 0.5
-BYSTANDER_AREA = 0.25  # Someone smaller than this share of the largest person is only in the background.
+class Found(NamedTuple):
+    """What a detector makes of one photo. With a `doubt`, which says why, there is no box."""
 
-_one_at_a_time = Lock()
+    box_px: np.ndarray | None = None
+    doubt: str = ""
+    view: str = ""  # which way the person faces, if it can tell
+    mask: Callable[[], np.ndarray] | None = None  # makes it: uint8, the size of the upright photo
 
 
-def fill_boxes(cohort: Cohort, detector: Detector | None = None) -> Cohort:
+Detector = Callable[[Sequence[str]], Iterator[Found]]  # from the paths of photos
+
+UNREADABLE = Found(doubt="the photo cannot be read")
+NOBODY = Found(doubt="no upright person was found")
+SEVERAL = Found(doubt="there seems to be more than one person")
+
+
+def fill_boxes(
+    cohort: Cohort, detector: Detector, each: Callable[[int, Found], None] | None = None
+) -> Cohort:
     """The cohort with a box for each photo that had none. Rows that stay without are named on standard error.
 
-    The plain-backdrop method goes first, as it takes milliseconds. Where it is unsure, `detector` is
-    asked: it maps upright pixels to people, [n, 5] of x_min, y_min, x_max, y_max and confidence.
+    `each` is given every photo's place in the table and result, also where the table has a box.
     """
-    table = cohort.table.copy()
-    lacking = table[table[BOX].isna().any(axis=1)]
-    if lacking.empty:
-        return cohort
-    results = map_photos(lambda path: _box_or_doubt(path, detector), list(lacking["path"]), "Finding boxes")
-    table.loc[lacking.index, BOX] = [np.full(4, np.nan) if isinstance(box, str) else box for box in results]
-
-    doubts = defaultdict(list)
-    for row, result in zip(lacking["row"], results, strict=True):
-        if isinstance(result, str):
-            doubts[result].append(str(row))
+    table, doubts = cohort.table.copy(), defaultdict(list)
+    lacking = table[BOX].isna().any(axis=1).to_numpy()
+    places = np.arange(len(table)) if each else np.flatnonzero(lacking)
+    boxes = table[BOX].to_numpy(float, copy=True)
+    for place, found in zip(places, detector(table["path"].iloc[places].tolist()), strict=True):
+        if each:
+            each(place, found)
+        if found.box_px is None:
+            doubts[found.doubt].append(table["row"].iloc[place])
+        elif lacking[place]:
+            boxes[place] = found.box_px.round(1)
+    table[BOX] = boxes
     unsure = sum(map(len, doubts.values()))
-    say(f"Found a box in {len(lacking) - unsure:,} of {counted(len(lacking), 'photo')} without one.")
+    say(f"Found the person in {len(places) - unsure:,} of {counted(len(places), 'photo')}.")
     for doubt, rows in doubts.items():
-        say(f"Unsure of the box, as {doubt}: {'row' if len(rows) == 1 else 'rows'} {', '.join(rows)}.")
-    if unsure:
-        hint = "" if detector else ", or give `shapednet label` YOLOv3's weights with --weights"
-        say(f"A photo without a box trains the estimate alone. To add one, write it in the table{hint}.")
+        say(f"Unsure, as {doubt}: {'row' if len(rows) == 1 else 'rows'} {listing(rows)}.")
     return cohort.with_table(table)
-
-
-def _box_or_doubt(path: str, detector: Detector | None) -> np.ndarray | str:
-    try:
-        photo = read_photo(path, min_side_px=WORKING_SIDE_PX)
-        box = _find(photo.pixels, detector)
-    except UnreadablePhoto:
-        return "the photo cannot be read"
-    except Unsure as doubt:
-        return str(doubt)
-    height_px, width_px = photo.pixels.shape[:2]
-    shares = (box / np.tile([width_px, height_px], 2)).clip(0, 1)
-    return (shares * np.tile([photo.width_px, photo.height_px], 2)).round(1)
-
-
-def _find(pixels: np.ndarray, detector: Detector | None) -> np.ndarray:
-    try:
-        return person_box(pixels)
-    except Unsure:
-        if detector is None:
-            raise
-    with _one_at_a_time:  # A network is not promised to be thread-safe, and uses every core by itself.
-        people = np.asarray(detector(pixels), float).reshape(-1, 5)
-    sizes = people[:, 2:4] - people[:, :2]
-    likely = (people[:, 4] >= MIN_CONFIDENCE) & (sizes > 0).all(axis=1)
-    if not likely.any():
-        raise Unsure("the detector sees nobody")
-    areas = sizes[likely].prod(axis=1)
-    if (areas >= BYSTANDER_AREA * areas.max()).sum() > 1:
-        raise Unsure("the detector sees several people")
-    return people[likely][areas.argmax(), :4]

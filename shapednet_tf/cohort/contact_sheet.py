@@ -1,10 +1,12 @@
-"""Every photo of a cohort with its box, small, to be checked by eye."""
+"""Every photo of a cohort with its box and mask, small, to be checked by eye."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
 
+from shapednet_tf.cohort.boxes import Found
 from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.parallel import map_photos
 from shapednet_tf.cohort.photos import UnreadablePhoto, read_photo
@@ -14,6 +16,7 @@ CAPTION_PX = 18
 TILES_ACROSS = 12
 TILES_A_PAGE = 240
 BOXED, UNSURE = "#00a86b", "#d55e00"
+VEIL, VEIL_SHARE = "#3050c0", 0.55  # over all that is not the person
 
 
 def page_paths(table_path: Path, photos: int) -> list[Path]:
@@ -22,23 +25,33 @@ def page_paths(table_path: Path, photos: int) -> list[Path]:
     return [table_path.with_name(f"{table_path.stem}_sheet{ending}.jpg") for ending in endings]
 
 
-def write_contact_sheet(table: pd.DataFrame, pages: list[Path]) -> None:
-    """Photos without a box come first, since they are the ones to look at."""
-    table = table.loc[table[BOX].notna().all(axis=1).sort_values(kind="stable").index]
+def small_mask(mask: Image.Image) -> Image.Image:
+    return ImageOps.contain(mask, TILE_PX, Image.Resampling.BOX)
+
+
+def write_contact_sheet(
+    table: pd.DataFrame, found: Sequence[Found], masks: Mapping[int, Image.Image], pages: list[Path]
+) -> None:
+    """`found` and `masks` go by place in the table. Photos in doubt come first, as the ones to look at."""
+    order = sorted(range(len(table)), key=lambda place: not found[place].doubt)
     width_px, height_px = TILE_PX[0] + 4, TILE_PX[1] + CAPTION_PX
     for number, path in enumerate(pages):
-        rows = table.iloc[number * TILES_A_PAGE : (number + 1) * TILES_A_PAGE]
-        across, down = min(len(rows), TILES_ACROSS), -(-len(rows) // TILES_ACROSS)
+        places = order[number * TILES_A_PAGE :][:TILES_A_PAGE]
+        across, down = min(len(places), TILES_ACROSS), -(-len(places) // TILES_ACROSS)
         page = Image.new("RGB", (across * width_px, down * height_px), "white")
-        tiles = map_photos(_tile, list(rows["path"]), f"Drawing {path.name}")
-        for place, ((tile, scale), (_, row)) in enumerate(zip(tiles, rows.iterrows(), strict=True)):
-            left, top = place % across * width_px + 2, place // across * height_px
-            boxed = row[BOX].notna().all()
-            if boxed:
+        tiles = map_photos(_tile, list(table["path"].iloc[places]), f"Drawing {path.name}")
+        for slot, (place, (tile, scale)) in enumerate(zip(places, tiles, strict=True)):
+            row, left, top = table.iloc[place], slot % across * width_px + 2, slot // across * height_px
+            if place in masks:
+                veiled = Image.blend(tile, Image.new("RGB", tile.size, VEIL), VEIL_SHARE)
+                tile = Image.composite(tile, veiled, masks[place].resize(tile.size))
+            if row[BOX].notna().all():
                 ImageDraw.Draw(tile).rectangle(list(row[BOX] * scale), outline=BOXED, width=2)
             page.paste(tile, (left, top + CAPTION_PX))
-            caption = f"row {row['row']} {row['view']}" + ("" if boxed else ": no box")
-            ImageDraw.Draw(page).text((left, top + 2), caption, "black" if boxed else UNSURE, font_size=13)
+            doubt, faces = found[place].doubt, found[place].view
+            remark = ": unsure" if doubt else f": {faces}?" if faces not in ("", row["view"]) else ""
+            caption = f"row {row['row']} {row['view']}{remark}"
+            ImageDraw.Draw(page).text((left, top + 2), caption, UNSURE if remark else "black", font_size=13)
         page.save(path, quality=88)
 
 

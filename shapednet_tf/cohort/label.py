@@ -1,12 +1,14 @@
-"""Write a cohort's table again with a box for each photo."""
+"""Write a cohort's table again with a box for each photo, and if asked a mask."""
 
 import os
 from pathlib import Path
 
-from shapednet_tf.cohort.boxes import Detector, fill_boxes
+from PIL import Image
+
+from shapednet_tf.cohort.boxes import Detector, Found, fill_boxes
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.contact_sheet import page_paths, write_contact_sheet
+from shapednet_tf.cohort.contact_sheet import page_paths, small_mask, write_contact_sheet
 from shapednet_tf.cohort.problems import in_order, raise_errors
 from shapednet_tf.cohort.rules import box_shapes
 from shapednet_tf.cohort.table import write_table
@@ -14,29 +16,59 @@ from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
 
 
-def label_cohort(cohort: Cohort, out: str | Path, detector: Detector | None = None) -> list[Path]:
-    """Write the CSV table `out` and a contact sheet beside it, and return their paths."""
-    out = Path(out)
+def label_cohort(
+    cohort: Cohort, out: str | Path, detector: Detector, masks: str | Path | None = None
+) -> list[Path]:
+    """Write the CSV table `out` and a contact sheet beside it, and return their paths.
+
+    With `masks`, that folder gets each person's mask as a PNG, and the table gets their paths.
+    """
+    out, table = Path(out), cohort.table
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the table is written as CSV; give --out a name that ends in .csv.")
-    pages = page_paths(out, len(cohort.table))
-    for path in (out, *pages):
+    if masks is not None and "mask" in table:
+        raise InputError(f"{cohort.path} has a mask column already, which --masks would replace; rename it.")
+    pages = page_paths(out, len(table))
+    # Numbered, since photos in different folders may share a name.
+    names = [f"{number:05d}_{Path(path).stem}.png" for number, path in enumerate(table["path"], 1)]
+    mask_paths = [] if masks is None else [Path(masks) / name for name in names]
+    for path in (out, *pages, *mask_paths):
         if path.exists():
-            raise InputError(f"{path} exists already, and is never overwritten; give --out another name.")
+            flag = "--masks" if path.suffix == ".png" else "--out"
+            raise InputError(f"{path} exists already, and is never overwritten; give {flag} another name.")
     # A cell or a row that could not be read would be missing from the new table.
-    raise_errors(cohort.path, [*cohort.problems, *box_shapes(cohort.table)])
+    raise_errors(cohort.path, [*cohort.problems, *box_shapes(table)])
     for problem in in_order(cohort.problems):
         say(f"warning: {problem}")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out.parent} cannot be made ({error.strerror}); give another --out.") from None
+    for folder in (out.parent, *(path.parent for path in mask_paths[:1])):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{folder} cannot be made ({error.strerror}); name another folder.") from None
 
-    table = fill_boxes(cohort, detector).table
-    folder = out.parent.resolve()
-    photos = [Path(os.path.relpath(path, folder)).as_posix() for path in table["path"]]
+    def relative(path: str | Path) -> str:
+        return Path(os.path.relpath(Path(path).resolve(), out.parent.resolve())).as_posix()
+
+    seen: list[Found] = []
+    outlines: dict[int, Image.Image] = {}
+
+    def keep(place: int, found: Found) -> None:
+        seen.append(found._replace(mask=None))
+        if found.mask:
+            mask = Image.fromarray(found.mask())
+            outlines[place] = small_mask(mask)
+            if mask_paths:
+                mask.save(mask_paths[place], compress_level=3)
+
+    table = fill_boxes(cohort, detector, keep).table
     # Where one row became several, only an id keeps them one person.
     ids = [] if table["row"].is_unique else ["subject_id"]
-    write_table(table.assign(photo=photos)[list(dict.fromkeys([*cohort.given_columns, *ids, *BOX]))], out)
-    write_contact_sheet(table, pages)
+    written = table.assign(photo=list(map(relative, table["path"])))
+    written = written[list(dict.fromkeys([*cohort.given_columns, *ids, *BOX]))]
+    if mask_paths:
+        written["mask"] = [
+            relative(path) if place in outlines else None for place, path in enumerate(mask_paths)
+        ]
+    write_table(written, out)
+    write_contact_sheet(table, seen, outlines, pages)
     return [out, *pages]

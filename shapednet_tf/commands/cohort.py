@@ -95,7 +95,13 @@ def check(
 
 
 def label(
-    cohort: Path, /, *, out: Path, weights: Path | None = None, options: CohortOptions = DEFAULT_OPTIONS
+    cohort: Path,
+    /,
+    *,
+    out: Path,
+    masks: Path | None = None,
+    weights: Path | None = None,
+    options: CohortOptions = DEFAULT_OPTIONS,
 ) -> None:
     """Write the table again with each person's box, and a contact sheet beside it.
 
@@ -105,17 +111,19 @@ def label(
         The table: CSV, TSV or XLSX. It needs no reference values yet.
     out
         The new CSV table.
+    masks
+        A folder for each person's mask, as a PNG.
     weights
-        YOLOv3's weights, for photos whose backdrop is not plain.
+        YOLOv3's weights, to take the boxes from it in place of the person finder. It draws no masks.
     """
     from shapednet_tf.cohort.cohort import Cohort
     from shapednet_tf.cohort.label import label_cohort
 
+    if masks and weights:
+        raise InputError("YOLOv3 draws no masks. Leave out --weights, or --masks.")
     unboxed = Cohort.read_without_target(cohort, columns=options.columns, photos=options.photos)
-    detector = None
-    if weights is not None:
-        from shapednet_tf.inference.yolo import person_detector
+    from shapednet_tf.inference.detectors import with_finder
+    from shapednet_tf.inference.yolo import with_yolo
 
-        detector = person_detector(weights)
-    for path in label_cohort(unboxed, out, detector):
+    for path in label_cohort(unboxed, out, with_yolo(weights) if weights else with_finder, masks):
         print(path)

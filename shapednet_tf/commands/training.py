@@ -17,9 +17,9 @@ class TrainingOptions:
     Parameters
     ----------
     preset
-        The default is paper with a GPU and 500 people or more, and resnet otherwise.
+        The default is paper with a GPU and 500 people or more, and cutout otherwise.
     epochs
-        The default is the preset's.
+        The default is the preset's. For cutout, epochs of fine-tuning.
     batch_size
         Pictures in one update, over all devices.
     seed
@@ -40,7 +40,7 @@ class TrainingOptions:
         A TOML file with any settings. Flags override it.
     """
 
-    preset: Literal["paper", "resnet", "compact"] | None = None
+    preset: Literal["cutout", "paper", "resnet", "compact"] | None = None
     epochs: int | None = None
     batch_size: int | None = None
     seed: int | None = None

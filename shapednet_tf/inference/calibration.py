@@ -1,6 +1,6 @@
 """What a model learned about its own reach. Summary statistics only: no photo's features are kept."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,29 @@ class Calibration:
     half_width: float = np.inf  # of one photo's interval; infinite with too few people
     combined_half_width: float = np.inf  # of the mean of one photo from each view
     people: int = 0
+    max_spread: float = np.inf  # of one person's estimates, where the cohort has repeats to show it
+    # Linear probes on a reading's `detail`, [features + 1, outputs] with the bias last. Empty where not
+    # fitted.
+    alteration_probe: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), "float32"))
+    alteration_limits: np.ndarray = field(default_factory=lambda: np.zeros(0, "float32"))
+    view_probe: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), "float32"))
+
+    @property
+    def spread_limit(self) -> float:
+        """How far apart one person's estimates may be. At twice the half-width, their intervals part."""
+        return min(self.max_spread, 2 * self.half_width, (self.highest - self.lowest) / 3)
 
     def distance(self, features: Tensor) -> Tensor:
         """Mahalanobis distance from the training photos, scaled so that theirs is about 1. [batch]"""
         return tf.sqrt(tf.reduce_mean(tf.square(tf.matmul(features - self.feature_mean, self.whitening)), 1))
+
+    def alterations(self, detail: Tensor) -> Tensor:
+        """Near 0 for a photo like the training photos, and near 1 for each kind of altered one."""
+        return _probed(self.alteration_probe, detail)
+
+    def view(self, by_finder: Tensor, detail: Tensor) -> Tensor:
+        """The probability of each of `VIEWS`, [batch, 4], or [batch, 0] for a model that cannot tell."""
+        return tf.nn.softmax(_probed(self.view_probe, detail)) if self.view_probe.size else by_finder
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
@@ -33,3 +52,7 @@ class Calibration:
     def load(cls, path: Path) -> "Calibration":
         with np.load(path, allow_pickle=False) as saved:
             return cls(**{name: array if array.ndim else array.item() for name, array in saved.items()})
+
+
+def _probed(probe: np.ndarray, detail: Tensor) -> Tensor:
+    return tf.matmul(detail, probe[:-1]) + probe[-1] if probe.size else detail[:, :0]

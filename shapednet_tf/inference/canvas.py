@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 LETTERBOX_FILL = 0.5
 REGION_MARGIN = 1.12  # the region is this much taller than the person
+FACE_BOX = np.array([-0.09, -0.035, 0.09, 0.165])  # in statures, from the middle of the crown
 BATCH_PIXELS = 1_200_000  # a few canvases: more would only fall out of the processor's cache
 
 

@@ -9,8 +9,10 @@ import tensorflow as tf
 
 from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.config import Network
-from shapednet_tf.inference.canvas import REGION_MARGIN, Canvas, stack
-from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, to_photo, window_around
+from shapednet_tf.inference.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
+from shapednet_tf.inference.constants import as_constants
+from shapednet_tf.inference.finder import Finder, Sighting, canvas_specs, outline
+from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, inside, to_photo, to_window, window_around
 from shapednet_tf.network.boxes import (
     TINY_AREA,
     Tensor,
@@ -34,58 +36,99 @@ class Readings(NamedTuple):
     confidence: Tensor  # [batch]: that there is a person
     second: Tensor  # [batch]: that there is another
     whole: Tensor  # [batch]: that the frame does not cut the person
-    features: Tensor  # [batch, at most 512]
+    view: Tensor  # [batch, 4] from the finder, and [batch, 0] without it
+    features: Tensor  # [batch, at most 512]: what makes a photo unfamiliar
+    detail: Tensor  # [batch, features]: all that the output reads, where the network reads a region
 
 
 class Examiner:
-    """A trained model as a graph of constants.
+    """A trained model, and the person finder if it stands behind one, as a graph of constants."""
 
-    With no variables there are none for TF Serving to miss, and the CPU kernels can pack the weights once.
-    """
-
-    def __init__(self, model: keras.Model, network: Network) -> None:
-        self.model, self.network = model, network
-        folded = fold(model, network)
-        weights = [keras.ops.convert_to_numpy(weight) for weight in folded.trainable_variables]
-        self.forward = tf.function(
-            lambda pictures: folded.stateless_call(list(map(tf.constant, weights)), [], pictures)[0],
-            input_signature=[tf.TensorSpec(folded.input_shape)],
+    def __init__(self, model: keras.Model, network: Network, finder: Finder | None = None) -> None:
+        self.model, self.network, self.finder = model, network, finder
+        self.forward = as_constants(fold(model, network))
+        self.read = tf.function(
+            lambda *canvas: self._read(*canvas, finder.find(*canvas) if finder else None),
+            input_signature=canvas_specs(network.canvas_px),
             autograph=False,
         )
-        side = network.canvas_px
-        signature = [tf.TensorSpec((None, side, side, 3), tf.uint8), tf.TensorSpec((None,))]
-        self.read = tf.function(self._read, input_signature=signature, autograph=False)
+        # For training, which looks for each person once however many models it fits.
+        self.read_sighted = tf.function(self._read, reduce_retracing=True, autograph=False)
 
     def read_all(self, batches: Iterable[Sequence[Canvas]]) -> Readings:
         """Readings of many canvases, as NumPy arrays."""
-        parts = in_order(lambda inputs: self.read(inputs["canvas"], inputs["aspect"]), map(stack, batches))
-        return Readings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-
-    def _read(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Readings:
-        """Look at the whole photo; then, if the network reads a region, look again at the person."""
-        frame = window_around(WHOLE_PHOTO, aspect, self.network)
-        pictures = cut(canvases, frame, self.network, letterbox=True)
-        first = self._look(pictures, frame, self.network.mirror_average and not self.network.reads_region)
-        if not self.network.reads_region:
-            return first
-        region = window_around(first.box, aspect, self.network, REGION_MARGIN)
-        close = self._look(
-            cut(canvases, region, self.network, letterbox=False), region, self.network.mirror_average
+        return joined(
+            in_order(lambda inputs: self.read(inputs["canvas"], inputs["aspect"]), map(stack, batches))
         )
-        box = tf.where(close.confidence[:, None] > 0.5, close.box, first.box)
-        return first._replace(estimate=close.estimate, box=box, features=close.features)
+
+    def _read(self, canvases: tf.Tensor, aspect: tf.Tensor, sighting: Sighting | None) -> Readings:
+        """Find the person; then, if the network reads a region, look again at them alone."""
+        network = self.network
+        if sighting is None or not network.reads_region:
+            frame = window_around(WHOLE_PHOTO, aspect, network.size_px)
+            pictures = cut(canvases, frame, network.size_px, network.oversampling, LETTERBOX_FILL)
+            readings = first = self._look(
+                pictures, frame, network.mirror_average and not network.reads_region
+            )
+        if sighting is not None and network.reads_cutout:
+            readings = self._read_cutout(sighting, aspect)
+        elif network.reads_region:
+            readings = self._read_region(canvases, aspect, (sighting or first).box, refine=sighting is None)
+            if sighting is None:
+                box = tf.where(readings.confidence[:, None] > 0.5, readings.box, first.box)
+                readings = readings._replace(
+                    box=box, confidence=first.confidence, second=first.second, whole=first.whole
+                )
+        return readings if sighting is None else readings._replace(**_of_person(sighting))
+
+    def _read_region(self, canvases: tf.Tensor, aspect: tf.Tensor, box: tf.Tensor, refine: bool) -> Readings:
+        network = self.network
+
+        def region_of(box: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            region = window_around(box, aspect, network.size_px, REGION_MARGIN)
+            pictures = cut(canvases, region, network.size_px)
+            if not network.hides_face:
+                return pictures, region
+            crown, stature = (
+                tf.stack([(box[:, 0] + box[:, 2]) / 2, box[:, 1]], axis=1),
+                box[:, 3:] - box[:, 1:2],
+            )
+            unit = tf.concat([stature / aspect[:, None], stature], axis=1)
+            face = tf.concat([crown + unit * FACE_BOX[:2], crown + unit * FACE_BOX[2:]], axis=1)
+            return pictures * (1 - inside(to_window(region, face), network.size_px)[..., None]), region
+
+        if not (refine and network.hides_face and network.mirror_average):
+            return self._look(*region_of(box), network.mirror_average)
+        # A cover moves the first box a little. The mirror image is cut by a box that was found without the
+        # face.
+        plain = self._look(*region_of(box), mirror=False)
+        pictures, region = region_of(tf.where(plain.confidence[:, None] > 0.5, plain.box, box))
+        return _mean(
+            plain, _on_photo(_unmirrored(self._interpret(self.forward(tf.reverse(pictures, [2])))), region)
+        )
+
+    def _read_cutout(self, sighting: Sighting, aspect: tf.Tensor) -> Readings:
+        pictures = outline(sighting.box, sighting.window, sighting.mask, aspect, self.network.size_px)
+        sides = [pictures, tf.reverse(pictures, [2])] if self.network.mirror_average else [pictures]
+        both = self.forward([tf.concat(sides, axis=0), tf.concat([sighting.appearance] * len(sides), axis=0)])
+        means = {name: tf.add_n(tf.split(values, len(sides))) / len(sides) for name, values in both.items()}
+        if self.network.log_output:  # The mean of the logarithms, which is what the output was fitted on.
+            means["fat"] = tf.exp(tf.add_n(tf.split(tf.math.log(both["fat"]), len(sides))) / len(sides))
+        return Readings(
+            estimate=means["fat"][:, 0],
+            features=_thinned(means["features"]),
+            detail=means["detail"],
+            **_of_person(sighting),
+        )
 
     def _look(self, pictures: tf.Tensor, windows: tf.Tensor, mirror: bool) -> Readings:
         if mirror:
             both = self._interpret(self.forward(tf.concat([pictures, tf.reverse(pictures, [2])], axis=0)))
             plain, mirrored = (Readings(*half) for half in zip(*(tf.split(x, 2) for x in both), strict=True))
-            mirrored = mirrored._replace(
-                box=tf.gather(mirrored.box, [2, 1, 0, 3], axis=1) * (-1, 1, -1, 1) + (1, 0, 1, 0)
-            )
-            readings = Readings(*((a + b) / 2 for a, b in zip(plain, mirrored, strict=True)))
+            readings = _mean(plain, _unmirrored(mirrored))
         else:
             readings = self._interpret(self.forward(pictures))
-        return readings._replace(box=tf.clip_by_value(to_photo(readings.box, windows), 0, 1))
+        return _on_photo(readings, windows)
 
     def _interpret(self, outputs: dict[str, tf.Tensor]) -> Readings:
         raw = raw_detections(outputs)
@@ -95,12 +138,39 @@ class Examiner:
         votes = tf.square(confidence) * tf.nn.relu(iou(boxes, best) - SAME_PERSON_IOU) + 1e-30
         votes /= tf.reduce_sum(votes, axis=1, keepdims=True)
         cover = intersection(boxes, best) / tf.maximum(tf.minimum(area(boxes), area(best)), TINY_AREA)
-        features = outputs["features"]
         return Readings(
             estimate=outputs["fat"][:, 0],
             box=tf.reduce_sum(votes[..., None] * boxes, axis=1),
             confidence=tf.reduce_max(confidence, axis=1),
             second=tf.reduce_max(confidence * tf.cast(cover < SAME_PERSON_COVER, tf.float32), axis=1),
             whole=tf.reduce_sum(votes * tf.sigmoid(raw[..., 5]), axis=1),
-            features=features[:, :: -(-features.shape[1] // MAX_FEATURES)],
+            view=confidence[:, :0],
+            features=_thinned(outputs["features"]),
+            detail=outputs["detail"] if self.network.reads_region else confidence[:, :0],
         )
+
+
+def joined(parts: Iterable[Readings]) -> Readings:
+    return Readings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _mean(a: Readings, b: Readings) -> Readings:
+    return Readings(*((first + second) / 2 for first, second in zip(a, b, strict=True)))
+
+
+def _unmirrored(readings: Readings) -> Readings:
+    return readings._replace(
+        box=tf.gather(readings.box, [2, 1, 0, 3], axis=1) * (-1, 1, -1, 1) + (1, 0, 1, 0)
+    )
+
+
+def _on_photo(readings: Readings, windows: tf.Tensor) -> Readings:
+    return readings._replace(box=tf.clip_by_value(to_photo(readings.box, windows), 0, 1))
+
+
+def _of_person(sighting: Sighting) -> dict[str, Tensor]:
+    return {name: getattr(sighting, name) for name in ("box", "confidence", "second", "whole", "view")}
+
+
+def _thinned(features: tf.Tensor) -> tf.Tensor:
+    return features[:, :: -(-features.shape[1] // MAX_FEATURES)]

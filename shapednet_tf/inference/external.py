@@ -7,6 +7,7 @@ from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.problems import counted, raise_errors
 from shapednet_tf.cohort.views import in_views
+from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference.canvas import Canvas, map_canvases
 from shapednet_tf.inference.scoring import readings_table, with_verdicts
@@ -38,15 +39,15 @@ def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> 
     return rows.drop(columns="fold", errors="ignore"), len(known)
 
 
-def score(rows: pd.DataFrame, signatures: Signatures) -> pd.DataFrame:
+def score(rows: pd.DataFrame, signatures: Signatures, settings: Settings) -> pd.DataFrame:
     readable, examiner = rows["sha256"].notna(), signatures.examiner
     paths = rows.loc[readable, "path"].tolist()
     readings = examiner.read_all(
         map_canvases(lambda batch: list(map(_canvas, batch)), paths, examiner.network.canvas_px)
     )
-    read = readings_table(rows[readable], signatures.target, readings, signatures.calibration)
+    read = readings_table(rows[readable], signatures.target, readings, signatures.calibration, settings.views)
     rest = rows[~readable].assign(reference=rows[signatures.target][~readable], status="unreadable")
-    return pd.concat([with_verdicts(read, signatures.calibration), rest]).sort_index()
+    return pd.concat([with_verdicts(read, signatures.calibration, settings), rest]).sort_index()
 
 
 def _canvas(item: Canvas | InputError) -> Canvas:

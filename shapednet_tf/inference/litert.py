@@ -7,6 +7,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.inference import statuses
 from shapednet_tf.inference.canvas import read_canvas, stack
 from shapednet_tf.inference.publishing import CHECK_LEVEL, require_agreement
@@ -30,7 +31,11 @@ def write_litert(signatures: Signatures, folder: Path, interval_level: float, ca
         found = runner("serving_default")(**inputs) | runner("self_check")(level=CHECK_LEVEL)
     require_agreement(found, signatures.numbers(**inputs) | signatures.expected_self_check(CHECK_LEVEL))
 
-    texts = {"statuses": statuses.STATUSES, "reasons": statuses.reasons(signatures.synthetic)}
+    texts = {
+        "statuses": statuses.STATUSES,
+        "reasons": statuses.reasons(signatures.synthetic, signatures.views),
+        "view_names": VIEWS,
+    }
     about = json.dumps(describe(signatures, interval_level) | texts, indent=2)
     (folder / "model.tflite").write_bytes(model)
     (folder / "shapednet.json").write_text(about, encoding="utf-8")

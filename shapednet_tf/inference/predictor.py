@@ -16,7 +16,7 @@ from shapednet_tf.inference.served import Served
 from shapednet_tf.runtime import cpu_has_bfloat16
 
 ABOUT = "assets.extra/shapednet.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def versions(folder: Path) -> list[int]:
@@ -70,6 +70,7 @@ class Predictor:
             status=[[record["status"] for record in person]],
             reason=[[record["reason"] for record in person]],
             estimate=np.array([[record[self.target] for record in person]], "float32"),
+            view=[[record.get("view", "") for record in person]],
         )
         return {
             "photo": [record["photo"] for record in person],

@@ -8,7 +8,7 @@ import numpy as np
 Record = dict[str, Any]
 
 NULL = -1.0  # what a graph gives where a record has None
-FIELDS = ("photo", "status", "reason", "low", "high", "box", "confidence", "label", "synthetic")
+FIELDS = ("photo", "status", "reason", "low", "high", "box", "confidence", "label", "synthetic", "view")
 DECIMALS = {"box": 1, "confidence": 3}
 
 
@@ -17,7 +17,7 @@ def field_names(target: str) -> list[str]:
 
 
 def unreadable(reason: str, target: str, synthetic: bool) -> Record:
-    known = {"status": "unreadable", "reason": reason, "label": "", "synthetic": synthetic}
+    known = {"status": "unreadable", "reason": reason, "label": "", "synthetic": synthetic, "view": ""}
     return dict.fromkeys(field_names(target)[1:]) | known
 
 

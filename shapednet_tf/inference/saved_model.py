@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.inference.canvas import read_canvas, stack
 from shapednet_tf.inference.predictor import ABOUT, FORMAT_VERSION
 from shapednet_tf.inference.publishing import CHECK_LEVEL, require_agreement
@@ -42,5 +43,9 @@ def write_saved_model(signatures: Signatures, folder: Path, interval_level: floa
     expected = signatures.numbers(**stack([read_canvas(photo, signatures.examiner.network.canvas_px)]))
     served = Served(folder, through_loader=True)
     found = served("serving_default", photo_bytes=[photo])
-    require_agreement(found | {"status": np.array([STATUSES.index(found["status"][0].decode())])}, expected)
+    places = {
+        "status": STATUSES.index(found["status"][0].decode()),
+        "view": ["", *VIEWS].index(found["view"][0].decode()) - 1,
+    }
+    require_agreement(found | {name: np.array([place]) for name, place in places.items()}, expected)
     require_agreement(served("self_check", level=CHECK_LEVEL), signatures.expected_self_check(CHECK_LEVEL))

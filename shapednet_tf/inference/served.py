@@ -56,7 +56,7 @@ class Served:
 
     def __call__(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         feeds, fetches = self._signatures[signature]
-        return self._session.run(fetches, {feeds[name]: values for name, values in inputs.items()})
+        return self._session.run(fetches, {port: inputs[name] for name, port in feeds.items()})
 
 
 def _inspected(path: Path) -> Any:

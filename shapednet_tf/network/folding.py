@@ -5,21 +5,26 @@ import numpy as np
 from keras import layers
 
 from shapednet_tf.config import Network
-from shapednet_tf.network.model import build_model
+from shapednet_tf.network.model import build_model, parts_of
 from shapednet_tf.network.units import NORM_EPSILON, units_of
-
-PARTS = ("trunk", "heads")
 
 
 def fold(model: keras.Model, network: Network) -> keras.Model:
     """The same function, with no normalisation layers."""
     folded = build_model(network, norm=None)
     folded.get_layer("fat").set_weights(model.get_layer("fat").get_weights())
-    for part in PARTS:
-        pairs = zip(units_of(model.get_layer(part)), units_of(folded.get_layer(part)), strict=True)
-        for (convolution, norm), (merged, _) in pairs:
-            merged.set_weights(_merged(convolution, norm)[:2] if norm else convolution.get_weights())
+    for part in parts_of(model):
+        copy_folded(part, folded.get_layer(part.name))
     return folded
+
+
+def copy_folded(part: keras.Model, folded: keras.Model) -> None:
+    """Fill a part that was built without normalisation."""
+    for (convolution, norm), (merged, _) in zip(units_of(part), units_of(folded), strict=True):
+        merged.set_weights(_merged(convolution, norm)[:2] if norm else convolution.get_weights())
+    for layer in part.layers:
+        if isinstance(layer, layers.Conv2DTranspose):
+            folded.get_layer(layer.name).set_weights(layer.get_weights())
 
 
 def round_to_bfloat16(model: keras.Model) -> None:
@@ -28,8 +33,8 @@ def round_to_bfloat16(model: keras.Model) -> None:
     Rounding weights shifts every estimate the same way, by far more than rounding activations scatters
     them. Done here, before the model is calibrated and scored, the shift is part of the model.
     """
-    for part in PARTS:
-        for convolution, norm in units_of(model.get_layer(part)):
+    for part in parts_of(model):
+        for convolution, norm in units_of(part):
             if norm:
                 kernel, bias, gain = _merged(convolution, norm)
                 moved = np.divide(_rounded(kernel) - kernel, gain, np.zeros_like(kernel), where=gain != 0)

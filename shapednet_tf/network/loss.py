@@ -49,23 +49,28 @@ def fat_term(estimate: Tensor, reference: Tensor, form: str, scale: float) -> Te
 
 def measure(outputs: Mapping[str, Tensor], truth: Truth, network: Network, loss: Loss) -> dict[str, Tensor]:
     """For each picture [batch]: the weighted `TERMS`, whose sum is the loss, and the errors to log."""
-    raw, estimate, form = raw_detections(outputs), outputs["fat"][:, 0], loss.probability
+    estimate = outputs["fat"][:, 0]
+    fat = fat_term(estimate, truth.fat, loss.fat, network.output_scale)
+    of_fat = {
+        "loss_fat": loss.fat_weight * truth.has_fat * fat,
+        "absolute_error": truth.has_fat * ops.abs(estimate - truth.fat),
+        "estimates": truth.has_fat,
+    }
+    if network.reads_cutout:  # which leaves detection to the person finder
+        return dict.fromkeys([*TERMS, "overlap", "people"], ops.zeros_like(estimate)) | of_fat
+    raw, form = raw_detections(outputs), loss.probability
     found = assign(raw, truth, slots_of(network), loss.ignore_iou)
 
     def over_people(term: Tensor) -> Tensor:
         return truth.has_boxes * ops.sum(truth.present * term, axis=1)
 
     no_object = ops.sum(found.background * probability_term(raw[..., 4], 0.0, form), axis=1)
-    fat = fat_term(estimate, truth.fat, loss.fat, network.output_scale)
-    return {
+    return of_fat | {
         "loss_xy": loss.xy_weight * over_people(xy_term(found, truth.boxes)),
         "loss_wh": loss.wh_weight * over_people(wh_term(found, truth.boxes)),
         "loss_object": over_people(probability_term(found.raw[..., 4], 1.0, form)),
         "loss_no_object": loss.no_object_weight * truth.has_boxes * no_object,
         "loss_class": over_people(probability_term(found.raw[..., 5], truth.whole, form)),
-        "loss_fat": loss.fat_weight * truth.has_fat * fat,
-        "absolute_error": truth.has_fat * ops.abs(estimate - truth.fat),
-        "estimates": truth.has_fat,
         "overlap": over_people(iou(truth.boxes, decode_boxes(found.raw, found.slots))),
         "people": over_people(1.0),
     }

@@ -1,9 +1,12 @@
 """ShapedNet: a trunk, the fat output on its last map, and three detection heads."""
 
 import keras
+import numpy as np
 from keras import layers
 
-from shapednet_tf.config import Network, preset_settings
+from shapednet_tf.config import TYPICAL_OUTPUT, Network, preset_settings
+from shapednet_tf.network.dinov2 import CHANNELS
+from shapednet_tf.network.finder import APPEARANCE_FEATURES
 from shapednet_tf.network.heads import STRIDES, detection_heads
 from shapednet_tf.network.trunks import TRUNKS
 from shapednet_tf.network.units import Norm, Units
@@ -17,26 +20,60 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
     """A plain Keras functional model with random weights.
 
     Input: pictures [batch, height, width, 3], RGB from 0 to 1. Outputs: `fat` [batch, 1]; `stride32`,
-    `stride16` and `stride8`, the raw detections [batch, rows, columns, 18]; and `features`
-    [batch, channels], the trunk's mean activations, by which an unfamiliar photo is known.
+    `stride16` and `stride8`, the raw detections [batch, rows, columns, 18]; `features`
+    [batch, channels], the trunk's mean activations, by which an unfamiliar photo is known; and `detail`,
+    the input of the fat output.
+
+    `cutout` leaves detection to the person finder. Its inputs are the silhouettes and the finder's
+    `appearance` [batch, 1920].
     """
     network = preset if isinstance(preset, Network) else preset_settings(preset).network
     pictures = keras.Input((network.height_px, network.width_px, 3), name="pictures")
     maps = _trunk(network, norm)(pictures)
-
-    head_inputs = [keras.Input(features.shape[1:], dtype=features.dtype) for features in maps[1:]]
-    raw = detection_heads(head_inputs, Units(HEAD_SLOPE, network.norm_momentum, norm), network)
-    detections = keras.Model(head_inputs, raw, name="heads")(maps[1:])
-
-    start = "glorot_uniform" if network.fat_start == "glorot" else "zeros"
-    fat = layers.Dense(1, kernel_initializer=start, dtype="float32", name="fat")(layers.Flatten()(maps[-1]))
+    inputs, outputs = pictures, {}
+    details = [layers.Flatten()(maps[-1])]
     means = [layers.GlobalAveragePooling2D(dtype="float32")(features) for features in maps]
-    outputs = {
+    start = "glorot_uniform" if network.fat_start == "glorot" else "zeros"
+
+    if network.reads_cutout:
+        appearance = keras.Input((APPEARANCE_FEATURES,), name="appearance")
+        inputs, details, means = (
+            [pictures, appearance],
+            [*details, appearance],
+            [means[-2], appearance[:, :CHANNELS]],
+        )
+    else:
+        head_inputs = [keras.Input(features.shape[1:], dtype=features.dtype) for features in maps[1:]]
+        raw = detection_heads(head_inputs, Units(HEAD_SLOPE, network.norm_momentum, norm), network)
+        detections = keras.Model(head_inputs, raw, name="heads")(maps[1:])
+        outputs = {f"stride{stride}": output for stride, output in zip(STRIDES, detections, strict=True)}
+
+    detail = layers.Concatenate(dtype="float32")(details) if network.reads_cutout else details[0]
+    fat = layers.Dense(1, kernel_initializer=start, dtype="float32", name="fat")(detail)
+    if network.log_output:
+        fat = TYPICAL_OUTPUT * keras.ops.exp(fat / TYPICAL_OUTPUT)
+    outputs |= {
         "fat": layers.Rescaling(network.output_scale, dtype="float32")(fat),
         "features": layers.Concatenate(dtype="float32")(means),
-        **{f"stride{stride}": output for stride, output in zip(STRIDES, detections, strict=True)},
+        "detail": detail,
     }
-    return keras.Model(pictures, outputs, name="shapednet")
+    return keras.Model(inputs, outputs, name="shapednet")
+
+
+def output_of(model: keras.Model) -> keras.Model:
+    """From `detail` to the estimate."""
+    return keras.Model(model.get_layer("fat").input, model.output["fat"])
+
+
+def to_output_units(references: np.ndarray, network: Network) -> np.ndarray:
+    """What the output layer must give for the model to give `references`."""
+    scaled = references / network.output_scale
+    return TYPICAL_OUTPUT * np.log(scaled / TYPICAL_OUTPUT) if network.log_output else scaled
+
+
+def parts_of(model: keras.Model) -> list[keras.Model]:
+    """The trunk, and the heads if it has its own."""
+    return [layer for layer in model.layers if isinstance(layer, keras.Model)]
 
 
 def _trunk(network: Network, norm: Norm) -> keras.Model:

@@ -1,4 +1,4 @@
-"""The `compact` network as trained on twins by tools/pretrain_compact.py. It ships with the package."""
+"""The networks that were trained on twins. They ship with the package."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,7 +6,10 @@ from typing import NamedTuple
 import keras
 import numpy as np
 
-TWINS_WEIGHTS = Path(__file__).with_name("compact_twins.npz")
+from shapednet_tf.network.model import parts_of
+
+TWINS_WEIGHTS = Path(__file__).with_name("compact_twins.npz")  # from tools/pretrain_compact.py
+OUTLINE_WEIGHTS = Path(__file__).with_name("weights") / "outline_twins.npz"  # from tools/pretrain_outline.py
 
 
 class Readout(NamedTuple):
@@ -25,17 +28,17 @@ def save_twins(model: keras.Model, readout: Readout, path: Path) -> None:
     )
 
 
-def load_twins(model: keras.Model) -> None:
-    """Fill the trunk and the heads."""
-    with np.load(TWINS_WEIGHTS, allow_pickle=False) as saved:
+def load_twins(model: keras.Model, path: Path = TWINS_WEIGHTS) -> None:
+    """Fill the trunk, and the heads if the model has them."""
+    with np.load(path, allow_pickle=False) as saved:
         for number, variable in enumerate(_shared(model)):
             variable.assign(saved[f"arr_{number}"].astype("float32"))
 
 
-def twins_readout() -> Readout:
-    with np.load(TWINS_WEIGHTS, allow_pickle=False) as saved:
+def twins_readout(path: Path = TWINS_WEIGHTS) -> Readout:
+    with np.load(path, allow_pickle=False) as saved:
         return Readout(saved["names"].tolist(), saved["kernel"], saved["bias"])
 
 
 def _shared(model: keras.Model) -> list[keras.Variable]:
-    return [*model.get_layer("trunk").weights, *model.get_layer("heads").weights]
+    return [weight for part in parts_of(model) for weight in part.weights]

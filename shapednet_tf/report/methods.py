@@ -1,6 +1,7 @@
 """A methods paragraph, written from the run's real settings. What is not known is left unsaid."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from shapednet_tf.cohort.columns import SPLITS
 from shapednet_tf.cohort.problems import counted
@@ -64,32 +65,88 @@ def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
 
     details = stated("preset {preset}", "trunk {trunk}")
     details += [f"{facts.parameters:,} parameters"] if facts.parameters else []
-    yield (
-        "The model was ShapedNet (Nascimento and others, arXiv 2310.09709), a YOLOv3 person detector with a "
-        f"regression output{' (' + '; '.join(details) + ')' if details else ''}."
-    )
-    yield from stated(
-        "It saw nothing but the photo (views: {views}).",
-        "Photos were letterboxed to {input_height_px} \N{MULTIPLICATION SIGN} {input_width_px} pixels "
-        "(height by width).",
-    )
-    if settings.get("reads_region"):
-        yield "The estimate was read in a second pass, on the detected person."
+    listed, cutout = f" ({'; '.join(details)})" if details else "", settings.get("reads_cutout")
+    if cutout:
+        yield (
+            "The model was a variant of ShapedNet (Nascimento and others, arXiv 2310.09709): a person "
+            f"finder, then a convolutional network with a regression output{listed}."
+        )
+    else:
+        yield (
+            "The model was ShapedNet (Nascimento and others, arXiv 2310.09709), a YOLOv3 person detector "
+            f"with a regression output{listed}."
+        )
+    yield from stated("It saw nothing but the photo (views: {views}).")
+    if settings.get("finder"):
+        yield (
+            "The person was found, and their posture and view were checked, by a finder built on frozen "
+            "DINOv2-small (Oquab and others, arXiv 2304.07193), which was not trained on this cohort."
+        )
+    if cutout:
+        yield from stated(
+            "The network read the person's silhouette from the neck down, at {input_height_px} "
+            "\N{MULTIPLICATION SIGN} {input_width_px} pixels (height by width). Its output also read "
+            "DINOv2's features of the person, with the background and the face removed."
+        )
+    else:
+        yield from stated(
+            "Its pictures were {input_height_px} \N{MULTIPLICATION SIGN} {input_width_px} pixels (height by "
+            "width), in their true proportions."
+        )
+        if settings.get("reads_region"):
+            yield "The estimate was read in a second pass, on the detected person."
+    if settings.get("hides_face") and not cutout:
+        yield "The face was blacked out in that pass."
     if settings.get("mirror_average"):
-        yield "Estimates from the photo and from its mirror image were averaged."
+        yield (
+            f"Estimates from the {'silhouette' if cutout else 'photo'} and from its mirror image were "
+            "averaged."
+        )
     if facts.start:
         yield f"Training started from {facts.start}."
+    if cutout:
+        yield (
+            "The output was fitted to the "
+            f"{'logarithm of the ' if settings.get('log_output') else ''}reference by ridge regression, with "
+            "a penalty for each group of features chosen by marginal likelihood."
+        )
+    if settings.get("epochs") == 0:
+        yield "All other weights stayed frozen."
+    else:
+        yield from _descent(settings, stated, facts)
+    if settings.get("altered_photos") and settings.get("reads_region"):
+        if not cutout:
+            yield (
+                "The output was then adjusted to read training photos alike with and without a covered face."
+            )
+        yield (
+            "Linear probes, fitted on copies of training photos that were stretched or had a shirt or a "
+            "card drawn on them, refused photos that resembled those."
+        )
+    if analysis.scored["covered"].notna().any():
+        yield (
+            f"Each estimate has a {facts.interval_level:.0%} split-conformal interval, calibrated on a "
+            f"held-out sample of {facts.calibration_people:,}."
+        )
+    if facts.synthetic:
+        yield "The model has not been fitted and tested on real people."
+
+
+def _descent(settings: Mapping[str, Any], stated: Callable[..., list[str]], facts: RunFacts) -> Iterator[str]:
+    """Training by gradient descent."""
+    detects = not settings.get("reads_cutout")
     yield from stated(
-        "The summed detection and regression loss was minimised with Adam for {epochs} epochs, in batches of "
-        "{batch_size} (seed {seed}).",
+        f"The {'summed detection and ' if detects else ''}regression loss was minimised with Adam for "
+        "{epochs} epochs, in batches of {batch_size} (seed {seed}).",
         "The learning rate rose to {learning_rate:g} (warm-up epochs: {warmup_epochs:g}), "
         "then fell along a cosine.",
     )
     if loss := settings.get("loss"):
         regression = "Huber's loss" if loss["fat"] == "huber" else "the absolute relative error"
         confidence = "cross-entropy" if loss["probability"] == "log" else "squared error"
-        yield f"The regression term was {regression}, and the confidence and class terms were {confidence}."
-    if settings.get("augment", {}).get("made_up"):
+        others = f", and the confidence and class terms were {confidence}" if detects else ""
+        yield f"The regression term was {regression}{others}."
+    if settings.get("augment", {}).get("made_up") and not settings.get("finder"):
         yield "Empty, crowded and cropped pictures, made from the training photos, taught it to refuse those."
     if settings.get("gentle"):
         yield "Batch normalisation kept the statistics of the starting weights."
@@ -99,13 +156,6 @@ def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
         yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epoch')}."
     if facts.best_epoch is not None and not facts.folds:
         yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
-    if analysis.scored["covered"].notna().any():
-        yield (
-            f"Each estimate has a {facts.interval_level:.0%} split-conformal interval, calibrated on a "
-            f"held-out sample of {facts.calibration_people:,}."
-        )
-    if facts.synthetic:
-        yield "The model has not been fitted and tested on real people."
 
 
 def _statistics(analysis: Analysis) -> Iterator[str]:

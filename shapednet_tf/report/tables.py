@@ -18,6 +18,8 @@ REFUSALS = {
     "several_people": "several people",
     "cut_off": "cut off",
     "unfamiliar": "unlike the training photos",
+    "wrong_view": "another view",
+    "altered": "seems stretched or covered",
 }
 
 

@@ -58,7 +58,11 @@ def _sample(analysis: Analysis) -> Iterator[Finding]:
         )
         yield Finding(text, "bad", "sample")
     if people < FEW_PEOPLE:
-        limit = "for a verdict" if people < FEWEST_TO_JUDGE else "for firm results, so read the intervals"
+        limit = (
+            "for a verdict"
+            if people < FEWEST_TO_JUDGE
+            else "to show how accurate it is, so read the intervals"
+        )
         yield Finding(
             f"With {terms.n_subjects(people)}, the sample is too small {limit}.", "caution", "sample"
         )

@@ -13,7 +13,7 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.photos import read_file, read_photo
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference.canvas import canvas_of, in_batches
-from shapednet_tf.inference.statuses import OK, judge
+from shapednet_tf.inference.statuses import OK
 from shapednet_tf.progress import track
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
@@ -88,16 +88,12 @@ class _Reader:
         """[2, people]: each estimate, and 1 where it is refused."""
 
         def compute() -> np.ndarray:
-            side_px, calibration = self.run.settings.network.canvas_px, self.run.calibration
+            side_px, signatures = self.run.settings.network.canvas_px, self.run.signatures
             batches = in_batches(self.rows.to_dict("records"), side_px)
-            canvases = ([canvas_of(picture(row), side_px) for row in batch] for batch in batches)
-            readings = self.run.signatures.examiner.read_all(canvases)
-            return np.stack(
-                [
-                    readings.estimate,
-                    judge(readings, calibration.distance(readings.features), calibration) != OK,
-                ]
+            readings = signatures.examiner.read_all(
+                [canvas_of(picture(row), side_px) for row in batch] for batch in batches
             )
+            return np.stack([readings.estimate, signatures.status(readings) != OK])
 
         return self.journal.step(" ".join(key), compute)
 

@@ -1,48 +1,79 @@
-"""Each photo of a cohort, decoded once."""
+"""Each photo of a cohort, decoded once, and shown once to the person finder."""
 
+import os
+import pickle
 import tempfile
 import threading
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
-from shapednet_tf.cohort.parallel import map_photos
+from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.cohort.photos import UnreadablePhoto
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.canvas import Canvas, read_canvas
+from shapednet_tf.inference.canvas import Canvas, in_batches, read_canvas, stack
+from shapednet_tf.inference.finder import Finder, Sighting, unbatched
+from shapednet_tf.progress import track
 
 
 class CanvasCache:
-    """Canvases by path, on disk so that memory does not grow with the cohort.
+    """Canvases and sightings by path, on disk so that memory does not grow with the cohort.
 
     They are body photos. The file is the user's alone and has no name, so it goes when the process ends,
     however it ends.
     """
 
-    def __init__(self, paths: Sequence[str], side_px: int) -> None:
-        self._side_px = side_px
+    def __init__(self, paths: Sequence[str], side_px: int, finder: Finder | None = None) -> None:
+        self.side_px, self.finder = side_px, finder
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
-        self._index: dict[str, tuple[int, float, tuple[int, int]]] = {}
-        map_photos(self._add, list(dict.fromkeys(paths)), "Decoding photos")
+        self._offsets: dict[tuple[str, str], int] = {}
+        self.add(paths, self._decoded, "Finding people" if finder else "Decoding photos")
 
-    def _add(self, path: str) -> None:
+    def add(self, keys: Sequence[str], make: Callable[[str], Canvas], description: str) -> None:
+        """Make the canvases that are not here yet."""
+
+        def store(batch: Sequence[str]) -> None:
+            canvases = [make(key) for key in batch]
+            self._write("canvas", batch, canvases)
+            if self.finder:
+                inputs = stack(canvases)
+                self._write(
+                    "sighting", batch, unbatched(self.finder.find(inputs["canvas"], inputs["aspect"]))
+                )
+
+        batches = in_batches(
+            [key for key in dict.fromkeys(keys) if ("canvas", key) not in self._offsets], self.side_px
+        )
+        for _ in track(in_order(store, batches), description, len(batches)):
+            pass
+
+    def __getitem__(self, key: str) -> Canvas:
+        return self._read("canvas", key)
+
+    def sighting(self, key: str) -> Sighting:
+        return self._read("sighting", key)
+
+    def sightings(self, keys: Sequence[str]) -> Sighting:
+        return Sighting(*map(np.stack, zip(*map(self.sighting, keys), strict=True)))
+
+    def _decoded(self, path: str) -> Canvas:
         try:
-            canvas = read_canvas(path, self._side_px)
+            return read_canvas(path, self.side_px)
         except UnreadablePhoto as error:
             raise InputError(f"{path}: {error}") from None
-        with self._lock:
-            self._index[path] = (self._file.tell(), canvas.aspect, canvas.size_px)
-            self._file.write(canvas.pixels.data)
 
-    def __getitem__(self, path: str) -> Canvas:
-        offset, aspect, size_px = self._index[path]
-        pixels = np.empty((self._side_px, self._side_px, 3), np.uint8)
+    def _write(self, kind: str, keys: Sequence[str], items: Sequence[object]) -> None:
         with self._lock:
-            self._file.seek(offset)
-            self._file.readinto(pixels.data)
-        return Canvas(pixels, aspect, size_px)
+            for key, item in zip(keys, items, strict=True):
+                self._offsets[kind, key] = self._file.seek(0, os.SEEK_END)
+                pickle.dump(item, self._file)
+
+    def _read(self, kind: str, key: str) -> Any:
+        with self._lock:
+            self._file.seek(self._offsets[kind, key])
+            return pickle.load(self._file)
 
     def __enter__(self) -> Self:
         return self

@@ -2,23 +2,27 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import keras
+import numpy as np
 import pandas as pd
 
 from shapednet_tf import run_files
+from shapednet_tf.cohort.columns import BOX, VIEWS
 from shapednet_tf.cohort.table import write_table
 from shapednet_tf.config import Settings
 from shapednet_tf.files import replacing
+from shapednet_tf.images.alterations import KINDS
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.canvas import in_batches
-from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.examiner import Readings
 from shapednet_tf.inference.scoring import READ, readings_table, with_verdicts
 from shapednet_tf.network.folding import round_to_bfloat16
 from shapednet_tf.network.keras_file import save_model
-from shapednet_tf.progress import say, track
+from shapednet_tf.network.model import output_of
+from shapednet_tf.progress import say
+from shapednet_tf.training import probes
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.calibrate import calibrate, summarise_training
@@ -27,6 +31,8 @@ from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.loop import Loop
 from shapednet_tf.training.plan import Plan
 from shapednet_tf.training.probe import fit_fat_output
+from shapednet_tf.training.reader import Reader
+from shapednet_tf.training.readout import fit_cutout_output
 from shapednet_tf.training.step import Trainer
 from shapednet_tf.training.tensorboard import write_events
 
@@ -36,6 +42,9 @@ STATE = "state.npz"
 @dataclass
 class Fitting:
     plan: Plan
+    usable: (
+        pd.DataFrame
+    )  # the plan's rows that may be learned from, with the finder's boxes where they had none
     folder: Path
     devices: Devices
     cache: CanvasCache
@@ -44,7 +53,9 @@ class Fitting:
         self.settings, self.target = self.plan.config.settings, self.plan.config.target
         # In an order of their own, so that sorting the table changes nothing.
         self.rows = self.plan.rows.sort_values(["photo", "sha256"])
+        self.usable = self.usable.sort_values(["photo", "sha256"])
         self._kept_epoch = 0
+        self._frozen: Reader | None = None  # of the starting trunk, whose features every fold shares
 
     def run(self) -> pd.DataFrame | None:
         """Train, and write the model and its calibration. Gives the predictions, on the chief alone."""
@@ -54,35 +65,43 @@ class Fitting:
         for done, fold in enumerate(unfinished):
             self._cross_validate(fold, epochs_after=(len(unfinished) - done) * self.settings.epochs)
 
-        training, validation = (self.rows[self.rows["split"] == split] for split in ("train", "validation"))
+        training, validation = (
+            self.usable[self.usable["split"] == split] for split in ("train", "validation")
+        )
         path = self.folder / run_files.CHECKPOINT / STATE
         model = self._train(training, validation, path, "Final model. " if folds else "", keep=self._keep)
         if not self.devices.is_chief:
             return None
-        read, summary = self._read(model, self.rows, trained_on=self.rows["split"] == "train")
+        read, summary = self._read(model, self.rows, training)
+        save_model(model, self.folder / run_files.MODEL)
+
+        def calibrated(held_out: pd.DataFrame) -> Calibration:
+            return calibrate(summary, held_out[held_out.index.isin(self.usable.index)], self.settings)
+
         if folds:
             held_out = pd.concat([self._fold_readings(fold) for fold in folds])
-            calibration = calibrate(summary, held_out, self.settings)
+            calibration = calibrated(held_out)
             # Each fold is judged by the other folds' calibration, so that no photo sets its own bar.
             tested = [
-                with_verdicts(its, calibrate(summary, held_out[held_out["fold"] != fold], self.settings))
+                with_verdicts(its, calibrated(held_out[held_out["fold"] != fold]), self.settings)
                 for fold, its in held_out.groupby("fold")
             ]
         else:
-            calibration, tested = calibrate(summary, read[read["split"] == "validation"], self.settings), []
+            calibration, tested = calibrated(read[read["split"] == "validation"]), []
         calibration.save(self.folder / run_files.CALIBRATION)
-        return pd.concat([with_verdicts(read, calibration), *tested]).sort_index(kind="stable")
+        return pd.concat([with_verdicts(read, calibration, self.settings), *tested]).sort_index(kind="stable")
 
     def _cross_validate(self, fold: int, epochs_after: int) -> None:
         """No epoch is picked on the fold: its model is the last epoch's."""
-        scratch, trains = self._fold_file(fold).with_suffix(""), self.rows["fold"] != fold
+        scratch, training = self._fold_file(fold).with_suffix(""), self.usable[self.usable["fold"] != fold]
         label = f"Fold {fold + 1}/{self.settings.folds}. "
-        model = self._train(self.rows[trains], self.rows[:0], scratch / STATE, label, epochs_after)
+        model = self._train(training, training[:0], scratch / STATE, label, epochs_after)
         if self.devices.is_chief:
-            read, _ = self._read(model, self.rows, trained_on=trains)
+            read, _ = self._read(model, self.rows[self.rows["fold"] == fold], training)
             with replacing(self._fold_file(fold)) as file:
-                read.loc[~trains, READ].to_csv(file, index=False)
-            shutil.rmtree(scratch)
+                read[READ].to_csv(file, index=False)
+            if self.settings.epochs:
+                shutil.rmtree(scratch)
 
     def _fold_file(self, fold: int) -> Path:
         return self.folder / run_files.CHECKPOINT / f"fold{fold}.csv"
@@ -90,7 +109,8 @@ class Fitting:
     def _fold_readings(self, fold: int) -> pd.DataFrame:
         rows = self.rows[self.rows["fold"] == fold]
         read = pd.read_csv(self._fold_file(fold)).set_axis(rows.index)
-        return rows.assign(**read, split="test")
+        # Format 1 had no probes, so its folds lack their columns.
+        return rows.assign(**read.reindex(columns=READ).fillna({"in_view": 1}), split="test")
 
     def _train(
         self,
@@ -104,6 +124,21 @@ class Fitting:
         """A plain float32 model with the weights of the best epoch."""
         keras.utils.set_random_seed(self.settings.seed)
         model = self.plan.start.model(self.settings.network, training[self.target].mean())
+        if self.settings.network.reads_cutout:
+            self._frozen = self._frozen or Reader(model, self.settings.network, self.cache)
+            detail = self._frozen(training["path"].tolist()).detail
+            fit_cutout_output(
+                model,
+                self.settings.network,
+                detail,
+                training[self.target],
+                training["subject_id"],
+                self.plan.start.readouts,
+            )
+        if not self.settings.epochs:
+            if self.devices.is_chief:
+                keep(model, Checkpoint())
+            return model
         batches = Batches(training, self.target, self.cache, self.settings, training=True)
         checks = Batches(validation, self.target, self.cache, self.settings, training=False)
         trainer = Trainer(model, self._adapt(model, batches, label), batches.steps, self.devices)
@@ -143,18 +178,57 @@ class Fitting:
             save_model(model, self.folder / run_files.MODEL)
             self._kept_epoch = state.best_epoch
         with replacing(self.folder / run_files.HISTORY) as file:
-            write_table(pd.DataFrame(state.history), file)
+            write_table(pd.DataFrame(state.history or {"epoch": []}), file)
         if self.settings.tensorboard:
             write_events(state.history, self.folder / "tensorboard")
 
     def _read(
-        self, model: keras.Model, rows: pd.DataFrame, trained_on: pd.Series
+        self, model: keras.Model, rows: pd.DataFrame, training: pd.DataFrame
     ) -> tuple[pd.DataFrame, Calibration]:
-        batches = in_batches(rows["path"].tolist(), self.settings.network.canvas_px)
-        readings = Examiner(model, self.settings.network).read_all(
-            [self.cache[path] for path in batch] for batch in track(batches, "Evaluating", len(batches))
+        """What a trained model reads in `rows`, and what it knows of its training photos."""
+        settings = self.settings
+        read = (
+            self._frozen
+            if self._frozen and not settings.epochs
+            else Reader(model, settings.network, self.cache)
         )
+        plain = read(training["path"].tolist())
+        if settings.network.reads_region and settings.altered_photos:
+            summary = self._against_alterations(model, read, plain, training)
+        else:
+            summary = summarise_training(plain.features, training[self.target].to_numpy())
+        readings = read(rows["path"].tolist())
+        if settings.network.reads_region:  # The output may be newer than the reader.
+            readings = readings._replace(estimate=np.asarray(output_of(model)(readings.detail))[:, 0])
+        return readings_table(rows, self.target, readings, summary, settings.views), summary
+
+    def _against_alterations(
+        self, model: keras.Model, read: Reader, plain: Readings, training: pd.DataFrame
+    ) -> Calibration:
+        """Steady the output against covered faces, and fit the probes that refuse other alterations."""
+        # In the order of their hashes, so that the folds choose mostly the same photos, and read them once.
+        boxed, count = training.dropna(subset=BOX).sort_values("sha256"), self.settings.altered_photos
+        steadies = not self.settings.network.reads_cutout  # whose trunk was pretrained to be steady
+        some, faces = boxed.head(count), boxed.head(count * (probes.FACES_EACH if steadies else 1))
+        altered = [read(probes.altered_copies(self.cache, some, kind)) for kind in KINDS]
+        covered, uncovered = (
+            read(probes.altered_copies(self.cache, faces, "face")),
+            read(faces["path"].tolist()),
+        )
+        spread, fat = plain.detail[:: -(-len(training) // probes.MOST_PLAIN_PHOTOS)], model.get_layer("fat")
+        if steadies:
+            fat.set_weights(probes.steadied(*fat.get_weights(), spread, covered.detail - uncovered.detail))
+
         summary = summarise_training(
-            readings.features[trained_on], rows.loc[trained_on, self.target].to_numpy()
+            np.r_[plain.features, covered.features[:count]], training[self.target].to_numpy()
         )
-        return readings_table(rows, self.target, readings, summary), summary
+        good = np.r_[spread, covered.detail[:count]]
+        summary = replace(
+            summary, alteration_probe=probes.alteration_probe(good, [copies.detail for copies in altered])
+        )
+        if self.settings.finder or not training["synthetic"].all():
+            return summary
+        keys, views = probes.twins_from_every_view(self.cache)
+        own, own_views = read(some["path"].tolist()).detail, some["view"].map(VIEWS.index).to_numpy(int)
+        seen = np.r_[read(keys).detail, own, covered.detail[:count]]
+        return replace(summary, view_probe=probes.view_probe(seen, np.r_[views, own_views, own_views]))

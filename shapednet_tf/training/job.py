@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from shapednet_tf.cohort.table import write_table
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError, TrainingError
 from shapednet_tf.files import replacing
+from shapednet_tf.inference.finder import Finder
+from shapednet_tf.network.keras_file import load_finder, save_model
+from shapednet_tf.network.weights.finder_file import pretrained_finder
 from shapednet_tf.progress import say
 from shapednet_tf.run import Run
 from shapednet_tf.training import resume as resuming
@@ -25,6 +28,7 @@ from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.devices import Devices, find_devices, precision_of, uses_xla
 from shapednet_tf.training.fitting import Fitting
 from shapednet_tf.training.plan import Plan, choose_settings, make_plan
+from shapednet_tf.training.screening import screened
 
 
 def train(
@@ -69,12 +73,19 @@ def train(
         plan.start.model(plan.config.settings.network, 0)  # Weights that do not fit leave no run behind.
     devices.agree(len(plan.rows), "the number of photos")
 
-    with _writing(folder, devices):
-        if devices.is_chief and not resumes:
-            _begin(folder, plan)
+    side_px = plan.config.settings.network.canvas_px
+    finder = _finder(folder, side_px) if plan.config.settings.finder else None
+    with _explained(folder), ExitStack() as held:
+        cache = held.enter_context(CanvasCache(plan.rows["path"].tolist(), side_px, finder))
+        plan, usable = screened(plan, cache)
+        devices.agree(len(usable), "the photos that the person finder accepts")
+        if devices.is_chief:
+            # The system lets go of the lock however this process ends.
+            held.enter_context(FileLock(folder / ".lock", blocking=False))
+            if not resumes:
+                _begin(folder, plan, finder)
         _announce(plan, devices)
-        with CanvasCache(plan.rows["path"].tolist(), plan.config.settings.network.canvas_px) as cache:
-            predictions = Fitting(plan, folder, devices, cache).run()
+        predictions = Fitting(plan, usable, folder, devices, cache).run()
         run = Run(folder, plan.config)
         if predictions is not None:
             run.finish(predictions)
@@ -88,13 +99,15 @@ def _require_new(folder: Path) -> None:
     run_files.require_free(folder, names, "Choose another --out, or add --resume to go on with it.")
 
 
+def _finder(folder: Path, side_px: int) -> Finder:
+    """A run that is resumed keeps the finder that it began with."""
+    begun = (folder / run_files.CONFIG).exists()
+    return Finder(load_finder(folder / run_files.FINDER) if begun else pretrained_finder(), side_px)
+
+
 @contextmanager
-def _writing(folder: Path, devices: Devices) -> Iterator[None]:
-    """Hold the run against other processes. The system lets go of the lock however this one ends."""
-    lock = FileLock(folder / ".lock", blocking=False)
+def _explained(folder: Path) -> Iterator[None]:
     try:
-        if devices.is_chief:
-            lock.acquire()
         yield
     except Timeout:
         raise InputError(f"Another process is training in {folder}. Wait for it, or stop it first.") from None
@@ -113,17 +126,17 @@ def _writing(folder: Path, devices: Devices) -> Iterator[None]:
         raise TrainingError(
             "A machine in TF_CONFIG stopped answering. Start them all with --resume."
         ) from error
-    finally:
-        lock.release()
 
 
-def _begin(folder: Path, plan: Plan) -> None:
+def _begin(folder: Path, plan: Plan, finder: Finder | None) -> None:
     _require_new(folder)  # Another process may have come and gone while the cohort was checked.
     resuming.remember_cohort(folder, plan)
     with replacing(folder / run_files.SPLIT) as file:
         write_table(plan.rows.filter(["photo", "subject_id", "view", "split", "fold"]), file)
     with replacing(folder / run_files.LEARNED) as file:
         learned.write(plan.learned, file)
+    if finder:
+        save_model(finder.model, folder / run_files.FINDER)
     plan.config.save(folder)
 
 
@@ -138,6 +151,9 @@ def _announce(plan: Plan, devices: Devices) -> None:
     how = (
         f"{counted(devices.count, 'device')}, {precision_of(settings)}{', XLA' if uses_xla(settings) else ''}"
     )
-    say(f"Training for {counted(settings.epochs, 'epoch')} from {plan.config.start} ({how}).")
+    if settings.epochs:
+        say(f"Training for {counted(settings.epochs, 'epoch')} from {plan.config.start} ({how}).")
+    else:
+        say(f"Fitting the output on frozen features, from {plan.config.start}.")
     for note in plan.config.notes:
         say(note)

@@ -112,7 +112,8 @@ class Loop:
 def _describe(row: dict[str, float]) -> str:
     parts = {"": "", "val_": "validation "}
     return "; ".join(
-        f"{word}loss {row[f'{prefix}loss']:.3f}, MAE {row[f'{prefix}mae']:.2f}, IoU {row[f'{prefix}iou']:.2f}"
+        f"{word}loss {row[f'{prefix}loss']:.3f}, MAE {row[f'{prefix}mae']:.2f}"
+        + ("" if math.isnan(iou := row[f"{prefix}iou"]) else f", IoU {iou:.2f}")
         for prefix, word in parts.items()
         if f"{prefix}loss" in row
     )

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from shapednet_tf.config import Augment, Network
-from shapednet_tf.inference.canvas import LETTERBOX_FILL, REGION_MARGIN, Canvas
+from shapednet_tf.images.alterations import Stature, cover_face
+from shapednet_tf.inference.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas
 from shapednet_tf.training.camera import Window, relight, shoot
 
 FRAME_ASPECTS = (9 / 16, 2 / 3, 3 / 4, 1, 4 / 3, 16 / 9)
@@ -44,6 +45,19 @@ class Studio:
     augment: Augment
     random: np.random.Generator
 
+    def now_and_then_covered(self, subject: Subject) -> Subject:
+        if (
+            not self.augment.cover_face
+            or np.isnan(subject.box).any()
+            or self.random.random() > self.augment.cover_face
+        ):
+            return subject
+        canvas = subject.canvas
+        person = Stature.on_canvas(
+            subject.box / np.tile(subject.frame[2:], 2), canvas.aspect, len(canvas.pixels)
+        )
+        return subject._replace(canvas=canvas._replace(pixels=cover_face(canvas.pixels, person, self.random)))
+
     def portrait(self, subject: Subject) -> Picture:
         """The picture that fat is read from: the person's region, or the whole photo."""
         if not self.network.reads_region or np.isnan(subject.box).any():
@@ -51,7 +65,10 @@ class Studio:
         window = Window.around(subject.box, self.network, REGION_MARGIN)
         shift, zoom = self._jitter(2) * window.size[1], 1 + 1.5 * self._jitter(1)
         window = Window(window.centre + shift, window.size * zoom)
-        return self._finish(self._shoot(subject, window), [window.fractions(subject.box)], None)
+        crown = np.array([subject.box[::2].mean(), subject.box[1]])
+        face = window.fractions(np.tile(crown, 2) + FACE_BOX * (subject.box[3] - subject.box[1]))
+        hidden = face if self.network.hides_face else None
+        return self._finish(self._shoot(subject, window), [window.fractions(subject.box)], None, hidden)
 
     def as_taken(self, subject: Subject) -> Picture:
         frame = subject.frame + 2 * self._jitter(4) * np.tile(subject.frame[2:], 2)
@@ -142,8 +159,17 @@ class Studio:
         picture = self._finish(self._shoot(subject, window), boxes, window.fractions(frame))
         return picture._replace(has_boxes=bool(boxes))
 
-    def _finish(self, shot: np.ndarray, boxes: list[np.ndarray], frame: np.ndarray | None) -> Picture:
+    def _finish(
+        self,
+        shot: np.ndarray,
+        boxes: list[np.ndarray],
+        frame: np.ndarray | None,
+        hidden: np.ndarray | None = None,
+    ) -> Picture:
         shot = relight(shot, self.augment, self.random)
+        if hidden is not None:
+            left, top, right, bottom = _in_pixels(hidden, shot)
+            shot[top:bottom, left:right] = 0
         found = np.reshape(boxes, (-1, 4))
         if self.augment.mirror and self.random.random() < 0.5:
             shot, found = cv2.flip(shot, 1), _mirrored(found)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
+from scipy.stats import boxcox_llf
 
 from shapednet_tf import __version__
 from shapednet_tf.cohort import learned
@@ -17,10 +18,10 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, split_people
 from shapednet_tf.cohort.views import in_views
-from shapednet_tf.config import COMPACT_FROM_RANDOM, Settings, preset_settings
+from shapednet_tf.config import COMPACT_FROM_RANDOM, TYPICAL_OUTPUT, Settings, preset_settings
 from shapednet_tf.errors import InputError
+from shapednet_tf.inference.detectors import with_finder
 from shapednet_tf.inference.records import FIELDS
-from shapednet_tf.inference.yolo import person_detector
 from shapednet_tf.progress import say
 from shapednet_tf.run_files import RunConfig
 from shapednet_tf.training.batches import steps_per_epoch
@@ -31,7 +32,7 @@ LARGE_COHORT = 500  # people: enough for the paper's network, and for one split
 DEFAULT_FOLDS = 5
 MIN_BOXES = 8
 REFITTED = ", with the output first refitted by linear regression"
-TYPICAL_OUTPUT = 30  # the learning rates suit values like body fat's, so other targets are scaled to it
+LOG_EVIDENCE = 2.0  # in log-likelihood, that a target is nearer normal once its logarithm is taken
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,13 @@ def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
         preset, why = "paper", f"there is a GPU, and {people:,} people"
     else:
         lack = f"are fewer than {LARGE_COHORT} people" if has_gpu() else "is no GPU"
-        preset, why = "resnet", f"a small pretrained trunk, since there {lack}"
-    from_random = preset == "compact" and str(changes.get("weights", "")).lower() == "none"
+        preset, why = "cutout", f"pretrained networks that need little training, since there {lack}"
+        if "weights" in changes:  # which are random, or an ImageNet trunk's
+            preset, why = "resnet", f"a small trunk, since there {lack} and the starting weights are your own"
+    from_random = preset in ("compact", "cutout") and str(changes.get("weights", "")).lower() == "none"
     settings = preset_settings(preset).changed(COMPACT_FROM_RANDOM if from_random else {}).changed(changes)
+    if settings.network.reads_cutout and settings.finder is False:
+        raise InputError("The cutout preset reads the person finder's masks, so it needs finder = true.")
     say(f"Preset {preset}: {why}.")
     return (
         settings.changed({"min_steps": 0}) if "epochs" in changes and "min_steps" not in changes else settings
@@ -88,8 +93,11 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
         notes.append(
             f"The starting model had learned from {len(known):,} of these people, so they only train."
         )
-    if (lacking := used.table[BOX].isna().any(axis=1)).any():
-        used = fill_boxes(used, person_detector(start.file) if start.file and start.finds_people else None)
+    finder = settings.finder
+    if finder == "auto":
+        finder = settings.network.reads_cutout or not given["synthetic"].all()
+    if not finder and (lacking := used.table[BOX].isna().any(axis=1)).any():
+        used = fill_boxes(used, with_finder)
         notes.append(f"{lacking.sum():,} photos had no box. Their IoU is against boxes made automatically.")
 
     folds = settings.folds
@@ -107,13 +115,18 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
         )
         tested = rows[rows["split"] == "test"]
     training = rows[rows["split"] == "train"]
-    _require_boxes(cohort, training)
+    if not finder:
+        _require_boxes(cohort, training)
 
     scale = training[cohort.target].mean() / TYPICAL_OUTPUT if settings.network.fat_start == "mean" else 1
     epochs = max(settings.epochs, math.ceil(settings.min_steps / steps_per_epoch(len(training), settings)))
     network = {"output_scale": float(f"{scale:.2g}"), **start.network}
+    if settings.network.reads_cutout:
+        network["log_output"] = _is_skewed(training.groupby("subject_id")[cohort.target].mean())
     config = RunConfig(
-        settings=settings.changed({"folds": folds if folds > 1 else 0, "epochs": epochs, "network": network}),
+        settings=settings.changed(
+            {"folds": folds if folds > 1 else 0, "epochs": epochs, "finder": finder, "network": network}
+        ),
         target=cohort.target,
         synthetic=bool(training["synthetic"].all() or tested["synthetic"].all()),
         cohort=str(cohort.path.resolve()),
@@ -129,6 +142,11 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
     return Plan(config, start, rows, given, everyone.drop_duplicates())
 
 
+def _is_skewed(values: pd.Series) -> bool:
+    """As BMI is, whose errors grow with it. Body fat is not."""
+    return values.nunique() > 2 and bool(boxcox_llf(0, values) - boxcox_llf(1, values) > LOG_EVIDENCE)
+
+
 def _people(table: pd.DataFrame) -> int:
     """Those who can be tested on: the real people, if there are any."""
     real = table[~table["synthetic"]]
@@ -140,5 +158,5 @@ def _require_boxes(cohort: Cohort, training: pd.DataFrame) -> None:
     if boxes < min(MIN_BOXES, len(training)):
         raise InputError(
             f"{cohort.path}: only {boxes} training photos have a person's box, too few to learn to find "
-            "people. Add boxes to the table, or make them with `shapednet label --weights yolov3.weights`."
+            "people. Add boxes to the table, or see with `shapednet label` why they were not found."
         )

@@ -26,7 +26,9 @@ SHOWN = 5
 def resumed_settings(folder: Path, target: str, changes: Mapping[str, Any]) -> Settings:
     """The run's own settings. Those given again must be the same."""
     stored = RunConfig.load(folder)
-    asked = stored.settings.changed({**changes, **({"folds": 0} if changes.get("folds") == 1 else {})})
+    settled = {"folds": 0} if changes.get("folds") == 1 else {}
+    settled |= {"finder": stored.settings.finder} if changes.get("finder") == "auto" else {}
+    asked = stored.settings.changed({**changes, **settled})
     before = {"target": stored.target, **dict(flatten(asdict(stored.settings)))}
     now = {"target": target, **dict(flatten(asdict(asked)))}
     changed = [name for name in before if before[name] != now[name] and name not in FREE_TO_CHANGE]

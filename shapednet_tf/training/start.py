@@ -3,12 +3,13 @@
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import pandas as pd
 
 from shapednet_tf import run_files
@@ -17,19 +18,25 @@ from shapednet_tf.config import PRESETS, Network, Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.network.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.keras_file import load_model
-from shapednet_tf.network.model import build_model
+from shapednet_tf.network.model import build_model, parts_of
 from shapednet_tf.network.timm_file import TRAINED_WITH, load_timm
-from shapednet_tf.network.twins_file import TWINS_WEIGHTS, load_twins, twins_readout
+from shapednet_tf.network.twins_file import OUTLINE_WEIGHTS, TWINS_WEIGHTS, load_twins, twins_readout
+from shapednet_tf.network.weights.hub import download
 from shapednet_tf.progress import say
 from shapednet_tf.run_files import RunConfig
 
-DEFAULT_STARTS = {"paper": "timm/darknet53.c2ns_in1k", "resnet": "timm/resnet18.a1_in1k", "compact": "twins"}
+DEFAULT_STARTS = {
+    "paper": "timm/darknet53.c2ns_in1k",
+    "resnet": "timm/resnet18.a1_in1k",
+    "compact": "twins",
+    "cutout": "twins",
+}
 CHOICES = (
     "--weights takes Darknet's yolov3.weights or darknet53.conv.74, a name on the Hugging Face hub "
     f"({DEFAULT_STARTS['paper']} or {DEFAULT_STARTS['resnet']}), a model.safetensors copied from there, an "
     "earlier run, or none for random weights. --preset compact needs no download."
 )
-LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs")
+LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs", "reads_cutout")
 TRAVELS = ("trunk_slope", "imagenet_input", "anchors_px")  # with a trained trunk and heads
 SIZE = ("height_px", "width_px")
 
@@ -42,7 +49,7 @@ class Start:
     network: dict[str, Any] = field(default_factory=dict)  # settings that travel with the weights
     learned: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=learned.COLUMNS))
     knows_bodies: bool = False  # the trunk was trained for this job, if perhaps for another target
-    finds_people: bool = False  # YOLOv3's own heads, which can box a cohort
+    readouts: np.ndarray | None = None  # [features, measures]: the outputs that were trained with the trunk
 
     @property
     def sha256(self) -> str:
@@ -52,7 +59,7 @@ class Start:
             return hashlib.file_digest(weights, "sha256").hexdigest()
 
     def refits_output(self, network: Network) -> bool:
-        return self.knows_bodies and network.fat_start == "mean"
+        return self.knows_bodies and network.fat_start == "mean" and not network.reads_cutout
 
     def model(self, network: Network, mean: float) -> keras.Model:
         model = build_model(network)
@@ -93,22 +100,12 @@ def find_start(settings: Settings, target: str) -> Start:
         )
     if not re.fullmatch(r"timm/[\w.-]+", weights):
         raise InputError(f"{weights} does not exist. {CHOICES}")
-    return _from_timm(_download(weights), f"the ImageNet trunk {weights}", settings.network)
+    return _from_timm(download(weights, CHOICES), f"the ImageNet trunk {weights}", settings.network)
 
 
 def _run_folder(weights: str) -> Path | None:
     path = Path(weights)
     return path if path.is_dir() else path.parent if path.name == run_files.MODEL and path.exists() else None
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, utils
-
-    utils.logging.set_verbosity_error()
-    try:
-        return Path(hf_hub_download(name, "model.safetensors"))
-    except Exception as error:  # The hub's client raises a different type for each way of being offline.
-        raise InputError(f"{name} could not be downloaded ({type(error).__name__}). {CHOICES}") from error
 
 
 def _from_timm(path: Path, words: str, network: Network) -> Start:
@@ -120,27 +117,34 @@ def _from_darknet(path: Path, settings: Settings) -> Start:
     _require_shape(path, settings.network, Network(), LAYERS)
     words = "YOLOv3's weights" if "heads" in parts else "Darknet-53's weights"
     trained_with = {"trunk_slope": 0.1, "imagenet_input": False}
-    return Start(
-        words, lambda model, _: load_darknet(model, path), path, trained_with, finds_people="heads" in parts
-    )
+    return Start(words, lambda model, _: load_darknet(model, path), path, trained_with)
 
 
 def _from_twins(network: Network, target: str) -> Start:
-    compact = PRESETS["compact"].network
+    compact = PRESETS["cutout" if network.reads_cutout else "compact"].network
+    path = OUTLINE_WEIGHTS if network.reads_cutout else TWINS_WEIGHTS
     _require_shape("The start on twins", network, compact, LAYERS)
-    readout = twins_readout()
+    readout = twins_readout(path)
     # An output has a weight for each place in the picture, so it suits one size alone.
-    has_output = target in readout.names and all(getattr(network, n) == getattr(compact, n) for n in SIZE)
+    same_size = network.size_px == compact.size_px
 
     def load(model: keras.Model, network: Network) -> None:
-        load_twins(model)
-        if has_output:
+        load_twins(model, path)
+        if same_size and target in readout.names:
             column = [readout.names.index(target)]
-            weights = (readout.kernel[:, column], readout.bias[column])
-            model.get_layer("fat").set_weights([part / network.output_scale for part in weights])
+            kernel, fat = readout.kernel[:, column], model.get_layer("fat")
+            kernel = np.pad(kernel, ((0, fat.kernel.shape[0] - len(kernel)), (0, 0)))  # for the appearance
+            fat.set_weights([part / network.output_scale for part in (kernel, readout.bias[column])])
 
     trained_with = {name: getattr(compact, name) for name in TRAVELS}
-    return Start("weights pretrained on twins", load, TWINS_WEIGHTS, trained_with, knows_bodies=True)
+    return Start(
+        "weights pretrained on twins",
+        load,
+        path,
+        trained_with,
+        knows_bodies=True,
+        readouts=readout.kernel if same_size else None,
+    )
 
 
 def _from_run(folder: Path, network: Network, target: str) -> Start:
@@ -148,7 +152,7 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
     earlier, same_target = config.settings.network, config.target == target
     _require_shape(folder, network, earlier, LAYERS + SIZE)
     source = load_model(folder / run_files.MODEL, earlier)
-    parts = ("trunk", "heads", "fat") if same_target else ("trunk", "heads")
+    parts = [part.name for part in parts_of(source)] + (["fat"] if same_target else [])
     kept = (*TRAVELS, *(["output_scale"] if same_target else []))
 
     def load(model: keras.Model, _: Network) -> None:
@@ -162,6 +166,12 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
         {name: asdict(earlier)[name] for name in kept},
         learned.read(folder / run_files.LEARNED),
         knows_bodies=True,
+        readouts=twins_readout(OUTLINE_WEIGHTS).kernel
+        if earlier
+        == replace(
+            PRESETS["cutout"].network, output_scale=earlier.output_scale, log_output=earlier.log_output
+        )
+        else None,
     )
 
 

@@ -11,7 +11,6 @@ from shapednet_tf.twins.template import unit
 Range = tuple[float, float]
 
 TURN_DEG = {"front": 0, "back": 180, "left": -90, "right": 90}
-HAND_CLEARANCE_M = 0.07
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,8 @@ class Stance:
     arms_deg: Range
     legs_deg: Range
     sway_deg: float
+    hand_clearance_m: float = 0.07  # arms lift until the hands are this far from the hips
+    forearms_in_deg: float = 0.0  # about 75 puts the hands on the hips
 
 
 def _aim(bone: np.ndarray, outward_deg: float, forward_deg: float) -> Rotation:
@@ -29,15 +30,13 @@ def _aim(bone: np.ndarray, outward_deg: float, forward_deg: float) -> Rotation:
     return Rotation.align_vectors(direction, bone)[0]
 
 
-def _least_arm_deg(body: Body) -> float:
+def _least_arm_deg(body: Body, clearance_m: float) -> float:
     """The angle at which the hands clear the hips and the elbows the waist."""
     template, points = body.template, body.points
     shoulder = points[template.joint("upperarm_l")]
     trunk = template.vertices(points)[template.share("pelvis", "spine", "thigh") > 0.9]
     below = trunk[trunk[:, 2] < shoulder[2] - 0.28]
-    return np.degrees(
-        np.arctan2(below[:, 0] + HAND_CLEARANCE_M - shoulder[0], shoulder[2] - below[:, 2]).max()
-    )
+    return np.degrees(np.arctan2(below[:, 0] + clearance_m - shoulder[0], shoulder[2] - below[:, 2]).max())
 
 
 def _rotations(body: Body, stance: Stance, view: str, rng: np.random.Generator) -> dict[str, Rotation]:
@@ -55,7 +54,7 @@ def _rotations(body: Body, stance: Stance, view: str, rng: np.random.Generator) 
     arms_deg, legs_deg = rng.triangular(*np.linspace(*stance.arms_deg, 3)), rng.uniform(*stance.legs_deg)
     # Side photos are taken with the arms down.
     side_on = view in ("left", "right")
-    arms_deg = max(0 if side_on else arms_deg, _least_arm_deg(body))
+    arms_deg = max(0 if side_on else arms_deg, _least_arm_deg(body, stance.hand_clearance_m))
     forward_deg, elbow_deg, carry_deg, toes_deg = sway(2) - 2 * side_on, 8 + sway(3), 2 + sway(2), 7 + sway(3)
     turns = {"pelvis": tilt(0, 0, 0), "spine_02": tilt(sway(), sway(0.4), sway(0.6))}
     turns["neck_01"] = turns["spine_02"]
@@ -66,7 +65,8 @@ def _rotations(body: Body, stance: Stance, view: str, rng: np.random.Generator) 
         turns[f"clavicle_{side}"] = turns["spine_02"] * tilt(0, -sign * shrug_deg, 0)
         upper = _aim(bone(f"upperarm_{side}", f"lowerarm_{side}"), sign * arm_deg, forward_deg + sway())
         forearm = upper.apply(bone(f"lowerarm_{side}", f"hand_{side}"))
-        lower = _aim(forearm, sign * (arm_deg + carry_deg), forward_deg + elbow_deg) * upper
+        forearm_deg = arm_deg + carry_deg - stance.forearms_in_deg
+        lower = _aim(forearm, sign * forearm_deg, forward_deg + elbow_deg) * upper
         turns[f"upperarm_{side}"], turns[f"lowerarm_{side}"] = upper, lower
         turns[f"hand_{side}"] = tilt(sway(2), sway(4) - 8 * sign * (not side_on), sway(6)) * lower
         turns[f"thigh_{side}"] = _aim(bone(f"thigh_{side}", f"calf_{side}"), sign * leg_deg, 2)

@@ -7,13 +7,13 @@ from PIL import Image
 
 from shapednet_tf.config import Settings
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.examiner import Readings
-from shapednet_tf.inference.statuses import STATUSES, judge
+from shapednet_tf.inference.statuses import STATUSES, Signs, judge
 from shapednet_tf.training.calibrate import calibrate
 from shapednet_tf.twins import draw_people, photograph
 
 PEOPLE = draw_people(7, seed=5).to_dict("records")
 CALIBRATION = Calibration(np.zeros(1), np.eye(1), lowest=5, highest=60, max_distance=2)
+PROBED = replace(CALIBRATION, alteration_limits=np.array([0.5]))
 
 
 def cut(person, top, bottom):
@@ -32,6 +32,7 @@ def cut(person, top, bottom):
         (lambda person: photograph(person, empty=True).pixels, "no_person"),
         (lambda person: photograph(person).pixels[::-1], "no_person"),
         (lambda person: photograph(person, companion=PEOPLE[-1]).pixels, "several_people"),
+        (lambda person: photograph(person, view="left").pixels, "wrong_view"),
         (lambda person: cut(person, 0.14, 0), "cut_off"),
         (lambda person: cut(person, 0, 0.25), "cut_off"),
     ],
@@ -64,15 +65,25 @@ def test_a_model_of_twins_gives_real_people_no_number(trained_run, data):
         ({"distance": 20, "second": 0.9}, "unfamiliar"),
         ({"whole": 0.1, "second": 0.9}, "several_people"),
         ({"confidence": np.nan}, "no_person"),
+        ({"in_view": 0.1, "distance": 3}, "wrong_view"),
+        ({"alterations": [0.9]}, "altered"),
+        ({"alterations": [0.9], "distance": 3}, "unfamiliar"),
+        ({"distance": 20, "whole": 0.1, "by_finder": True}, "cut_off"),
     ],
 )
 def test_in_doubt_there_is_no_answer(changes, status):
-    given = {"estimate": 30, "confidence": 1, "second": 0, "whole": 1, "distance": 1} | changes
-    values = {name: np.array([value], float) for name, value in given.items()}
-    distance = values.pop("distance")
-    assert (
-        STATUSES[int(judge(Readings(box=None, features=None, **values), distance, CALIBRATION)[0])] == status
-    )
+    given = {
+        "estimate": 30,
+        "confidence": 1,
+        "second": 0,
+        "whole": 1,
+        "in_view": 1,
+        "distance": 1,
+        "alterations": [0],
+    } | changes
+    by_finder = given.pop("by_finder", False)
+    signs = Signs(**{name: np.array([value], float) for name, value in given.items()})
+    assert STATUSES[int(judge(signs, PROBED, by_finder)[0])] == status
 
 
 def test_views_whose_errors_cancel_get_a_narrower_interval_together():

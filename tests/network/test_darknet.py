@@ -83,7 +83,7 @@ def test_trunk_heads_and_boxes_agree_with_darknet(weights):
         )
     errors = [np.abs(ours - theirs.transpose(1, 2, 0)).max() / theirs.std() for ours, theirs in pairs]
 
-    window = window_around(WHOLE_PHOTO, tf.constant([WIDTH_PX / HEIGHT_PX]), network)
+    window = window_around(WHOLE_PHOTO, tf.constant([WIDTH_PX / HEIGHT_PX]), network.size_px)
     boxes = to_photo(decode_boxes(raw_detections(outputs), slots_of(network))[0], window)
     shift_px = np.abs(boxes.numpy() * ((WIDTH_PX, HEIGHT_PX) * 2) - their_boxes).max()
     print(f"errors over scale {errors}; boxes within {shift_px} px")

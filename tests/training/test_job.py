@@ -23,7 +23,7 @@ def people(run, split):
 def test_a_run_has_its_files_and_keeps_the_lowest_validation_loss(undisturbed):
     names = {path.name for path in undisturbed.folder.iterdir()}
     assert names >= {"config.json", "split.csv", "history.csv", "model.keras", "checkpoint", "report.html"}
-    assert json.loads((undisturbed.folder / "config.json").read_text())["format_version"] == 1
+    assert json.loads((undisturbed.folder / "config.json").read_text())["format_version"] == 2
     assert [undisturbed.metrics[split]["n"] for split in ("train", "validation", "test")] == [24, 3, 3]
     history, state = undisturbed.history, Checkpoint.load(undisturbed.folder / "checkpoint" / "state.npz")
     np.testing.assert_allclose(history[list(TERMS)].sum(axis=1), history["loss"], rtol=1e-5)
@@ -100,7 +100,7 @@ def test_an_adapted_model_is_tested_on_nobody_that_either_model_saw(
     )
 
 
-def test_a_small_cohort_without_boxes_is_cross_validated(rows, table_of, tiny, tmp_path):
+def test_a_small_cohort_without_boxes_is_cross_validated(hub, rows, table_of, tiny, tmp_path):
     run = train(table_of(rows[:24].drop(columns=BOX)), tmp_path, config=tiny, folds=2, target="bmi")
     tested = run.predictions.query("split == 'test'")
     assert sorted(tested["subject_id"]) == sorted(people(run, "train")) == sorted(rows["subject_id"][:24])
@@ -114,8 +114,8 @@ def test_a_small_cohort_without_boxes_is_cross_validated(rows, table_of, tiny, t
 @pytest.mark.parametrize(
     ("gpu", "people", "preset", "why"),
     [
-        (False, 600, "resnet", "no GPU"),
-        (True, 499, "resnet", "fewer than 500"),
+        (False, 600, "cutout", "no GPU"),
+        (True, 499, "cutout", "fewer than 500"),
         (True, 500, "paper", "a GPU"),
     ],
 )

@@ -61,8 +61,14 @@ def test_training_and_serving_cut_the_same_picture(twins_table, preset):
     subject = Subject(canvas, box[0] * np.tile((canvas.aspect, 1), 2))
     trained_on = Studio(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
     around = (box, REGION_MARGIN) if network.reads_region else (WHOLE_PHOTO, 1)
-    window = window_around(around[0], tf.constant([canvas.aspect]), network, around[1])
-    served = cut(tf.constant(canvas.pixels[None]), window, network, letterbox=not network.reads_region)
+    window = window_around(around[0], tf.constant([canvas.aspect]), network.size_px, around[1])
+    served = cut(
+        tf.constant(canvas.pixels[None]),
+        window,
+        network.size_px,
+        network.oversampling,
+        None if network.reads_region else 0.5,
+    )
     assert np.abs(served[0] - trained_on).max() < 4 / 255
 
 
@@ -84,6 +90,6 @@ def test_an_epoch_reads_fat_from_each_photo_once_and_an_unboxed_one_teaches_no_b
 def test_a_window_of_nan_spoils_its_own_picture_alone():
     canvases = tf.fill((2, 384, 384, 3), tf.constant(51, tf.uint8))
     windows = tf.constant([[np.nan] * 4, [0, 0, 1, 1]], tf.float32)
-    spoilt, whole = cut(canvases, windows, COMPACT.network, letterbox=False).numpy()
+    spoilt, whole = cut(canvases, windows, COMPACT.network.size_px).numpy()
     assert np.isnan(spoilt).all()
     np.testing.assert_allclose(whole, 0.2, atol=1e-5)

@@ -9,6 +9,8 @@ const CAUSES = {
   several_people: "More than one person",
   cut_off: "Body cut off",
   unfamiliar: "Unfamiliar photo",
+  wrong_view: "Wrong view",
+  altered: "Body seems altered",
   unreadable: "Unreadable file",
 };
 let pending = new AbortController();

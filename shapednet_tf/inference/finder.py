@@ -1,0 +1,232 @@
+"""The person finder as a graph: each person's box, and the main person's mask and posture."""
+
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from shapednet_tf.inference.canvas import LETTERBOX_FILL, REGION_MARGIN
+from shapednet_tf.inference.constants import as_constants
+from shapednet_tf.inference.windows import (
+    WHOLE_PHOTO,
+    Size,
+    cut,
+    inside,
+    places,
+    to_photo,
+    to_window,
+    window_around,
+)
+from shapednet_tf.network.boxes import TINY_AREA, Tensor, area, intersection, iou
+from shapednet_tf.network.dinov2 import CHANNELS, PATCHES
+from shapednet_tf.network.finder import BANDS, FIGURE_PX, MASK_MARGIN, MASK_PX, SCENE_PX, patch_boxes
+
+MOST_PEOPLE = 6
+SAME_PERSON_IOU = 0.5
+SAME_PERSON_COVER = 0.8  # a box this much inside another is a part of that person
+FULL_SUPPORT = 1.5  # patches that agree on a box, for it to be believed
+SETTLING_STEPS = 6  # of mean shift, after which the main person's box no longer depends on its first patch
+SECOND_HEIGHT = 0.5  # of the main person's, from which somebody else counts
+LEAST_HEIGHT = 0.3  # of the photo's: a smaller person has too few pixels to be read
+MASK_REACH = (0.12, 0.06)  # how far the mask may pass the detector's box, across and down, in its heights
+# A body this far from every edge can only be hidden, which is rare, so this is added to the logit of `whole`.
+CLEAR_GAP, CLEAR_OF_FRAME = 0.015, 1.5
+# The segmenter's strides make an edge depend on where its grid falls, so it is averaged over these grids.
+SHIFTS_PX = ((-6, -3), (-1, 6), (4, -5), (5, 4))
+EDGE_PIXELS = 2.0  # of mask, which mark the edge of its box
+# In statures from the crown. The estimate is read from below these, so a face may be covered.
+HEAD_HEIGHT, NECK_HEIGHT, FADE = 0.165, 0.14, 0.02
+HEAD_TONE = 0.25
+
+
+class Sighting(NamedTuple):
+    """Boxes are in fractions of the photo.
+
+    All but `people` and `second` describe the main, tallest person.
+    """
+
+    box: Tensor  # [batch, 4]
+    confidence: Tensor  # [batch]: that they are there, upright and large enough
+    second: Tensor  # [batch]: that there is another, at least half as tall
+    whole: Tensor  # [batch]: that no part of the body is missing
+    upright: Tensor  # [batch]: that they stand the right way up
+    view: Tensor  # [batch, 4]: the probability of each of `VIEWS`
+    people: Tensor  # [batch, 6, 5]: boxes and confidences, the main person's first
+    window: Tensor  # [batch, 4]: the part of the photo that the mask covers
+    mask: Tensor  # [batch, 288, 192, 1], from 0 to 1
+    appearance: Tensor  # [batch, 1920]: how they look, with the room and the face left out
+
+
+class Finder:
+    """`model` is from `build_finder`, with its weights."""
+
+    def __init__(self, model: keras.Model, side_px: int) -> None:
+        self.model = model
+        self._parts: dict[str, Any] = {
+            part.name: as_constants(part) for part in model.layers if isinstance(part, keras.Model)
+        }
+        self.find = tf.function(self._find, input_signature=canvas_specs(side_px), autograph=False)
+
+    def _find(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting:
+        scene = cut(canvases, WHOLE_PHOTO + 0 * aspect[:, None], SCENE_PX)
+        tokens = self._parts["encoder"](self._parts["scene"](scene))
+        raw = self._parts["detector"]({"last": tokens["last"], "aspect": aspect})
+        people, votes = _people(
+            tf.clip_by_value(patch_boxes(raw["reach"]), 0, 1), tf.sigmoid(raw["person"][..., 0])
+        )
+        whole, upright, view = (
+            tf.reduce_sum(votes * raw[name], axis=1) for name in ("whole", "upright", "view")
+        )
+        box, heights = people[:, 0, :4], people[..., 3] - people[..., 1]
+
+        window = window_around(box, aspect, MASK_PX, MASK_MARGIN)
+        shown = self._segment(canvases, window, tokens)
+        reach = heights[:, :1] * tf.stack([MASK_REACH[0] / aspect, MASK_REACH[1] + 0 * aspect], axis=1)
+        bounds = tf.clip_by_value(box + tf.concat([-reach, reach], axis=1), 0, 1)
+        # The sigmoid's tails are cut off, so that doubt spread over the room adds up to nothing.
+        mask = tf.clip_by_value(1.25 * shown - 0.125, 0, 1) * inside(to_window(window, bounds), MASK_PX)
+        fitted = tf.clip_by_value(to_photo(_extent(mask), window), 0, 1)
+        drawn = fitted[:, 3] - fitted[:, 1] > heights[:, 0] / 2
+
+        others = people[:, 1:, 4] * tf.cast(heights[:, 1:] >= SECOND_HEIGHT * heights[:, :1], tf.float32)
+        box, stands = tf.where(drawn[:, None], fitted, box), tf.sigmoid(upright[:, 0])
+        close = self._parts["encoder"](
+            self._parts["figure"](figure(canvases, aspect, box, window, mask[..., None]))
+        )
+        appearance = pooled(close["last"])
+        # The whole photo shows where the frame runs, and the figure alone shows the body undistorted.
+        posture = self._parts["posture"](appearance)
+        gaps = tf.concat([box[:, :2], 1 - box[:, 2:]], axis=1)
+        clear = tf.minimum(tf.reduce_min(gaps, axis=1) / CLEAR_GAP, 1)
+        return Sighting(
+            box=box,
+            confidence=tf.where(drawn & (heights[:, 0] >= LEAST_HEIGHT), people[:, 0, 4] * stands, 0.0),
+            second=tf.reduce_max(others, axis=1),
+            whole=tf.sigmoid((whole + posture["whole"])[:, 0] / 2 + CLEAR_OF_FRAME * clear),
+            upright=stands,
+            view=tf.nn.softmax((view + posture["view"]) / 2),
+            people=tf.concat([tf.concat([box, people[:, 0, 4:]], axis=1)[:, None], people[:, 1:]], axis=1),
+            window=window,
+            mask=mask[..., None],
+            appearance=appearance,
+        )
+
+    def _segment(self, canvases: tf.Tensor, window: tf.Tensor, tokens: dict[str, tf.Tensor]) -> tf.Tensor:
+        """The probability of the person in each pixel of a window. [batch, 288, 192]"""
+        (height, width), spare = MASK_PX, max(abs(shift) for pair in SHIFTS_PX for shift in pair)
+        pixel = tf.concat([(window[:, 2:] - window[:, :2]) / (width, height)] * 2, axis=1)
+        wider = window + pixel * np.float32([-spare, -spare, spare, spare])
+        picture = cut(canvases, wider, (height + 2 * spare, width + 2 * spare), fill=LETTERBOX_FILL)
+        total, count = 0, np.zeros((height + 2 * spare, width + 2 * spare), "float32")
+        for x, y in SHIFTS_PX:
+            rows, columns = slice(spare + y, spare + y + height), slice(spare + x, spare + x + width)
+            given = {
+                "picture": picture[:, rows, columns],
+                "window": window + pixel * np.float32([x, y, x, y]),
+            }
+            shown = tf.sigmoid(self._parts["segmenter"](given | tokens)[..., 0])
+            total += tf.pad(shown, [(0, 0), (spare + y, spare - y), (spare + x, spare - x)])
+            count[rows, columns] += 1
+        return (total / count.clip(1))[:, spare:-spare, spare:-spare]
+
+
+def figure(
+    canvases: tf.Tensor, aspect: tf.Tensor, box: tf.Tensor, window: tf.Tensor, mask: tf.Tensor
+) -> tf.Tensor:
+    """The person alone on grey, with a plain head. `mask` covers `window`. [batch, 336, 168, 3]"""
+    middle = (box[:, :1] + box[:, 2:3]) / 2
+    region = window_around(
+        tf.concat([middle, box[:, 1:2], middle, box[:, 3:]], axis=1), aspect, FIGURE_PX, 1.06
+    )
+    body = _below(HEAD_HEIGHT, box, region, FIGURE_PX)
+    person = (cut(canvases, region, FIGURE_PX) - HEAD_TONE) * body + HEAD_TONE
+    return (person - LETTERBOX_FILL) * _mask_in(region, window, mask, FIGURE_PX) + LETTERBOX_FILL
+
+
+def pooled(tokens: tf.Tensor) -> tf.Tensor:
+    """A figure's class token, and its patches averaged in bands from head to foot. [batch, 1920]"""
+    bands = tf.reduce_mean(tf.reshape(tokens[:, 1:], (-1, BANDS, PATCHES // BANDS, CHANNELS)), axis=2)
+    return tf.concat([tokens[:, 0], tf.reshape(bands, (-1, BANDS * CHANNELS))], axis=1)
+
+
+def canvas_specs(side_px: int) -> list[tf.TensorSpec]:
+    return [tf.TensorSpec((None, side_px, side_px, 3), tf.uint8), tf.TensorSpec((None,))]
+
+
+def unbatched(sighting: Sighting) -> list[Sighting]:
+    """One sighting for each photo, in NumPy arrays."""
+    return [Sighting(*fields) for fields in zip(*map(np.asarray, sighting), strict=True)]
+
+
+def outline(
+    box: tf.Tensor, window: tf.Tensor, mask: tf.Tensor, aspect: tf.Tensor, size_px: Size
+) -> tf.Tensor:
+    """The person's region as a silhouette from the neck down. [batch, height, width, 3]"""
+    region = window_around(box, aspect, size_px, REGION_MARGIN)
+    body = _mask_in(region, window, mask, size_px) * _below(NECK_HEIGHT, box, region, size_px)
+    return tf.concat([body] * 3, axis=3)
+
+
+def _below(depth: float, box: tf.Tensor, region: tf.Tensor, size_px: Size) -> tf.Tensor:
+    """0 in a region's rows down to `depth` statures from the crown, and soon after it 1.
+
+    [batch, height, 1, 1]
+    """
+    top, bottom = box[:, None, 1:2], box[:, None, 3:]
+    depths = (places(region[:, 1::2], size_px[0]) - top) / (bottom - top + 1e-6)
+    return tf.clip_by_value((depths[..., None] - depth) / FADE, 0, 1)
+
+
+def _mask_in(region: tf.Tensor, window: tf.Tensor, mask: tf.Tensor, size_px: Size) -> tf.Tensor:
+    return cut(mask, to_window(region, window), size_px, fill=0)
+
+
+def _people(boxes: tf.Tensor, shown: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """People [batch, 6, 5] from each patch's box, and the patches' votes [batch, 288, 1] for the first."""
+
+    def votes_for(box: tf.Tensor) -> tf.Tensor:
+        """[batch, boxes, 4] to [batch, boxes, 288]"""
+        return (
+            tf.square(shown)[:, None] * tf.nn.relu(iou(box[:, :, None], boxes[:, None]) / SAME_PERSON_IOU - 1)
+            + 1e-20
+        )
+
+    def shares(votes: tf.Tensor) -> tf.Tensor:
+        return votes / tf.reduce_sum(votes, axis=2, keepdims=True)
+
+    votes = votes_for(boxes)
+    # Each box moves to the mean of those like it, so that it does not jump when another patch takes the lead.
+    settled = tf.matmul(shares(votes), boxes)
+    belief = shown * tf.minimum(tf.reduce_sum(votes, axis=2) / FULL_SUPPORT, 1)
+    people, first = [], []
+    for _ in range(MOST_PEOPLE):
+        best = tf.one_hot(tf.argmax(belief * (settled[..., 3] - settled[..., 1]), axis=1), PATCHES)[:, None]
+        box = tf.matmul(best, settled)
+        for _ in range(1 if people else SETTLING_STEPS):
+            voted = shares(votes_for(box))
+            box = tf.matmul(voted, boxes)
+        first.append(voted)
+        same = tf.cast(
+            intersection(settled, box) / tf.maximum(area(settled), TINY_AREA) > SAME_PERSON_COVER, tf.float32
+        )
+        same = tf.maximum(
+            tf.maximum(same, best[:, 0]), tf.cast(iou(settled, box) > SAME_PERSON_IOU, tf.float32)
+        )
+        people.append(tf.concat([box, tf.matmul(best, belief[..., None])], axis=2))
+        belief *= 1 - same
+    return tf.concat(people, axis=1), tf.transpose(first[0], (0, 2, 1))
+
+
+def _extent(mask: tf.Tensor) -> tf.Tensor:
+    """The box of a mask [batch, height, width], in its fractions. It moves smoothly with the mask."""
+    core = tf.nn.relu(2 * mask - 1)
+
+    def empty(lines: tf.Tensor, reverse: bool) -> tf.Tensor:
+        return 1 - tf.reduce_mean(
+            tf.minimum(tf.cumsum(lines, axis=1, reverse=reverse) / EDGE_PIXELS, 1), axis=1
+        )
+
+    columns, rows = tf.reduce_sum(core, axis=1), tf.reduce_sum(core, axis=2)
+    margins = [empty(lines, reverse) for reverse in (False, True) for lines in (columns, rows)]
+    return tf.stack(margins, axis=1) * np.float32([1, 1, -1, -1]) + np.float32([0, 0, 1, 1])

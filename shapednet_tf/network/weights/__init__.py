@@ -1,0 +1,1 @@
+"""Pretrained weights: where each comes from, its terms, and how it is read. CREDITS.md lists them."""
