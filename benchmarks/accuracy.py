@@ -16,8 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from shapednet_tf import Cohort, Run
-from shapednet_tf.cohort.columns import BODY_FAT, BOX
-from shapednet_tf.inference.canvas import canvas_of, in_batches
+from shapednet_tf.images.canvas import canvas_of, in_batches
+from shapednet_tf.schema.columns import BOX
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.stats.equations import tape_estimates
 from shapednet_tf.twins import photograph
 from shapednet_tf.twins.population import MEASURES, split_nhanes

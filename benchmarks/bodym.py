@@ -11,9 +11,9 @@ from cyclopts import App
 from finder import box_of, read_mask
 
 from shapednet_tf import Cohort
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.table import write_table
-from shapednet_tf.training.calibrate import combined_errors
+from shapednet_tf.evaluation.calibrate import combined_errors
+from shapednet_tf.schema.columns import BOX
+from shapednet_tf.tables.writing import write_table
 
 app = App()
 COLUMNS = {"front": "front", "right": "side"}  # the side masks face the picture's right

@@ -22,8 +22,8 @@ import numpy as np
 import pandas as pd
 from cyclopts import run
 
-from shapednet_tf.cohort.table import write_table
 from shapednet_tf.progress import track
+from shapednet_tf.tables.writing import write_table
 from shapednet_tf.twins.photo import photograph
 from shapednet_tf.twins.population import draw_people
 

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image
 
 import shapednet_tf
 from shapednet_tf import Cohort, write_twins
-from shapednet_tf.cohort.photos import TURNS
+from shapednet_tf.images.photos import TURNS
 
 if TYPE_CHECKING:  # A rival's process must not load TensorFlow.
     from shapednet_tf import Run

@@ -13,8 +13,8 @@ from common import FRESH_SEED, data, show, twins
 
 from shapednet_tf import find_people
 from shapednet_tf.cli import main as shapednet
-from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.network.boxes import iou
+from shapednet_tf.schema.columns import BOX
 
 
 def read_mask(path: Path) -> np.ndarray:

@@ -16,12 +16,12 @@ import numpy as np
 import speed_rivals as rivals
 from common import alone, median_ms, row, show, twins
 
-from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.config import PRESETS, Settings
 from shapednet_tf.network.folding import fold
 from shapednet_tf.network.loss import TERMS, measure
 from shapednet_tf.network.model import build_model
 from shapednet_tf.network.schedule import learning_rate_schedule
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.training.batches import Batch, Batches
 from shapednet_tf.training.cache import CanvasCache
 

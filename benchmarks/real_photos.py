@@ -19,8 +19,8 @@ from refusals import tally
 from served_presets import SESSION
 
 from shapednet_tf import Predictor
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.photos import read_photo
+from shapednet_tf.images.photos import read_photo
+from shapednet_tf.schema.columns import BOX
 
 app = App()
 

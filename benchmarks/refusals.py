@@ -14,7 +14,7 @@ from common import FRESH_SEED, data, encode, show
 from PIL import Image
 
 from shapednet_tf import Predictor
-from shapednet_tf.cohort.photos import Source
+from shapednet_tf.images.photos import Source
 from shapednet_tf.twins import draw_people, photograph
 
 SRGB_TO_P3 = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])

@@ -13,7 +13,7 @@ import cyclopts
 from refusals import forms
 
 from shapednet_tf import Predictor
-from shapednet_tf.cohort.photos import read_photo
+from shapednet_tf.images.photos import read_photo
 
 SESSION = """
 import json, pathlib, sys

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from shapednet_tf.cohort.photos import find_photos
+from shapednet_tf.images.photos import find_photos
 from shapednet_tf.inference.served import Served
 
 REQUESTS, THREADS, PHOTOS, DAMAGED_EVERY = 2000, 8, 100, 10

@@ -18,7 +18,7 @@ import speed_ours as ours
 import speed_rivals as rivals
 from common import alone, median_ms, row, twins
 
-from shapednet_tf.cohort.columns import BOX
+from shapednet_tf.schema.columns import BOX
 
 GOAL_MAE = 2.9
 

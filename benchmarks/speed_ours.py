@@ -47,8 +47,8 @@ def folder_s(run: Path, photos: list[str]) -> float:
 
 def network_and_decoding_s(run: Path, photos: list[str]) -> float:
     """The network on ready tensors (three pictures a photo, as `predict` shows it), then decoding alone."""
-    from shapednet_tf.cohort.parallel import map_photos
-    from shapednet_tf.cohort.photos import read_photo
+    from shapednet_tf.images.photos import read_photo
+    from shapednet_tf.parallel import map_photos
 
     examiner = shapednet_tf.Run.open(run).signatures.examiner
     pictures = np.random.default_rng(0).random((24, *examiner.model.input_shape[1:]), "float32")
@@ -71,8 +71,8 @@ def write_graph(run: Path, folder: Path) -> None:
 
 
 def pictures_per_s(table: Path, cached: bool) -> float:
-    from shapednet_tf.cohort.photos import read_photo
-    from shapednet_tf.inference.canvas import Canvas, canvas_of
+    from shapednet_tf.images.canvas import Canvas, canvas_of
+    from shapednet_tf.images.photos import read_photo
     from shapednet_tf.training.batches import Batches
     from shapednet_tf.training.cache import CanvasCache
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from shapednet_tf.cohort.table import write_table
 from shapednet_tf.studies.baselines import study_baselines
+from shapednet_tf.tables.writing import write_table
 
 TABLE_4_MAE = {"DT-SVM": 3.53, "IRE-SVM": 3.62, "MR-MARS": 3.69}
 ALLOWANCE = 0.3
@@ -49,7 +49,7 @@ def main() -> None:
     scores = pd.concat(study.scores for study in studies).groupby("method")["mae"].agg(["mean", "min", "max"])
     scores = scores.assign(table_4=pd.Series(TABLE_4_MAE)).sort_values("mean")
     print(f"MAE on {len(studies[0].predictions)} men: 5-fold cross-validation, {len(SEEDS)} seeds.")
-    print("The man with 0% fat is left out, and the height of 29.5 inches is read as 69.5.")
+    print("The two men with under 2% fat are left out, and the height of 29.5 inches is read as 69.5.")
     print(scores.to_string(float_format="{:.2f}".format, na_rep=""))
     if (scores["mean"] > scores["table_4"] + ALLOWANCE).any():
         sys.exit(f"A rival is more than {ALLOWANCE} worse than in Table 4.")

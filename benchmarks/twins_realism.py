@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.twins import draw_people, write_twins
 from shapednet_tf.twins.body import fit_body, targets
 from shapednet_tf.twins.measure import measure

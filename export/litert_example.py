@@ -4,6 +4,7 @@ Needs ai-edge-litert and Pillow, and neither TensorFlow nor shapednet_tf.
 """
 
 import argparse
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,26 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from PIL import Image, ImageOps
 
+MAX_SIDE_PX = 30_000
+
 
 def prepare(path: Path, side_px: int) -> dict[str, np.ndarray]:
     """The app's share of the work: decode the photo, turn it upright, and squeeze all of it into a square."""
-    with Image.open(path) as stored:
+    content = path.read_bytes()
+    if content.startswith(b"\xff\xd8") and not content.endswith(b"\xff\xd9"):
+        content += bytes(8)  # A JPEG that lacks only its end marker needs a few bytes to look ahead into.
+    with Image.open(io.BytesIO(content)) as stored:
+        if max(stored.size) > MAX_SIDE_PX:
+            raise OSError(f"The picture is over {MAX_SIDE_PX:,} pixels long or wide.")
         # A large JPEG is decoded at a fraction of its size, as it is for training. That is faster too.
         full = stored.size
         ratio = next((ratio for ratio in (8, 4, 2) if max(full) // ratio >= side_px), 1)
         stored.draft(None, (max(1, full[0] // ratio), max(1, full[1] // ratio)))
-        photo = ImageOps.exif_transpose(stored).convert("RGB")
+        stored.load()
+        # EXIF alone turns a photo, as in the SavedModel. A plain copy has no XMP for Pillow to heed too.
+        plain = stored.copy()
+        plain.info = {name: value for name, value in stored.info.items() if name == "exif"}
+        photo = ImageOps.exif_transpose(plain).convert("RGB")
         size_px = full if photo.size == stored.size else full[::-1]
     # Pillow averages over every pixel as it shrinks. A resize that skips pixels would move the estimate.
     canvas = photo.resize((side_px, side_px), Image.Resampling.BILINEAR)

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from shapednet_tf.inference.predictor import Predictor
     from shapednet_tf.network.model import build_model
     from shapednet_tf.report.agreement import agreement
-    from shapednet_tf.run import Run
-    from shapednet_tf.training.job import train
+    from shapednet_tf.run.run import Run
+    from shapednet_tf.run.train import train
     from shapednet_tf.twins import write_twins
 
 __version__ = "0.1.0"
@@ -34,12 +34,12 @@ _HOMES = {
     "Cohort": "cohort.cohort",
     "InputError": "errors",
     "Predictor": "inference.predictor",
-    "Run": "run",
+    "Run": "run.run",
     "agreement": "report.agreement",
     "build_model": "network.model",
     "check_cohort": "cohort.check",
     "find_people": "inference.detectors",
-    "train": "training.job",
+    "train": "run.train",
     "write_twins": "twins",
 }
 

@@ -1,5 +1,7 @@
 """The `shapednet` command."""
 
+import codecs
+import io
 import sys
 from collections.abc import Sequence
 
@@ -34,7 +36,18 @@ def _register(app: App, commands: dict[str, str]) -> App:
     return app
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """For output that is not UTF-8, such as a Windows pipe. A minus sign must stay one."""
+    assert isinstance(error, UnicodeEncodeError)
+    plain = error.object[error.start : error.end].translate(str.maketrans("\u2212\u201c\u201d", '-""'))
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
+    codecs.register_error("in_ascii", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="in_ascii")
     app = App(
         name="shapednet",
         help="Estimate body fat from one photo, and validate it against DXA.",

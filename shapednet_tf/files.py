@@ -9,12 +9,18 @@ from typing import Any
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch name that becomes `path` once the block has written it to the disk."""
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a scratch name that becomes `path` once the block has written it to the disk.
+
+    A `private` file, one with ids or photos in it, is readable by its owner alone.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     # Always the same name, so that killed writers do not pile up leftovers.
     scratch = path.with_name(f".partial-{path.name}")
     try:
+        scratch.unlink(missing_ok=True)
+        if private:
+            scratch.touch(0o600)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
@@ -23,6 +29,6 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_json(values: Any, path: Path) -> None:
-    with replacing(path) as scratch:
+def write_json(values: Any, path: Path, *, private: bool = False) -> None:
+    with replacing(path, private=private) as scratch:
         scratch.write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")

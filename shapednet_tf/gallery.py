@@ -10,15 +10,16 @@ from matplotlib import colormaps
 from PIL import Image, ImageDraw, ImageOps
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.photos import Source, read_photo
 from shapednet_tf.config import Settings
-from shapednet_tf.inference.canvas import read_canvas
-from shapednet_tf.inference.drawing import draw
+from shapednet_tf.errors import InputError
+from shapednet_tf.images.canvas import read_canvas
+from shapednet_tf.images.photos import Source, read_photo
 from shapednet_tf.network.heads import STRIDES
 from shapednet_tf.report.canvas import GREEN, INK, ORANGE, SYNTHETIC_STAMP
+from shapednet_tf.report.drawing import draw
 from shapednet_tf.report.terms import Terms
-from shapednet_tf.run import Run
+from shapednet_tf.run.run import Run
+from shapednet_tf.schema.columns import BOX
 from shapednet_tf.training.batches import PLAIN, Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.pictures import Studio, Subject
@@ -43,6 +44,7 @@ def photos(cohort: Cohort, count: int = 8) -> Image.Image:
 
 def fed(cohort: Cohort, settings: Settings) -> Image.Image:
     """A training batch. A whole person's box is green, and that of one cut by the frame is orange."""
+    _require_heads(settings)
     rows = cohort.table.head(4 * settings.batch_size)
     with CanvasCache(rows["path"].tolist(), settings.network.canvas_px) as cache:
         (pictures, truth), *_ = Batches(rows, cohort.target, cache, settings, training=True).epoch(0)
@@ -58,6 +60,7 @@ def fed(cohort: Cohort, settings: Settings) -> Image.Image:
 
 def confidences(run: Run, photo: Source) -> Image.Image:
     """The letterboxed photo, and each detection head's confidence that a cell holds a person's centre."""
+    _require_heads(run.settings)
     network = run.settings.network
     subject = Subject(read_canvas(photo, network.canvas_px), np.full(4, np.nan))
     pixels = Studio(network, PLAIN, np.random.default_rng(0)).as_taken(subject).pixels
@@ -92,6 +95,11 @@ def held_out_cards(run: Run, count: int = 4) -> Image.Image:
         for path, record, reference in zip(paths, run.predict(paths), rows["reference"], strict=True)
     ]
     return _grid(tiles, across=4, synthetic=False)
+
+
+def _require_heads(settings: Settings) -> None:
+    if settings.network.reads_cutout:
+        raise InputError("The cutout preset has no detection heads; `shapednet label` shows what it is fed.")
 
 
 def _image(pixels: np.ndarray) -> Image.Image:

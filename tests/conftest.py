@@ -1,8 +1,10 @@
+import io
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -42,4 +44,23 @@ def trained_run(twins_table, tmp_path_factory):
 
     if os.environ.get("SHAPEDNET_TEST_RUN"):
         return Run.open(os.environ["SHAPEDNET_TEST_RUN"])
-    return train(twins_table, tmp_path_factory.mktemp("runs") / "run", "compact", folds=1, epochs=6)
+    return train(
+        twins_table, tmp_path_factory.mktemp("runs") / "run", "compact", folds=1, epochs=6, altered_photos=40
+    )
+
+
+@pytest.fixture(scope="session")
+def encode():
+    def encoded(image, format, orientation=None, **options):
+        """The image as a file that shows it upright once `orientation` is heeded."""
+        undo = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE"}
+        undo |= {6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270"}
+        if orientation:
+            image = image.transpose(Image.Transpose[undo[orientation]]) if orientation > 1 else image
+            (exif := Image.Exif())[0x0112] = orientation
+            exif.endian = options.pop("endian", ">")
+            options["exif"] = exif.tobytes()
+        image.save(file := io.BytesIO(), format, **options)
+        return file.getvalue()
+
+    return encoded

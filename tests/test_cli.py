@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,7 @@ FIELDS = [
     "confidence",
     "label",
     "synthetic",
+    "view",
 ]
 
 
@@ -86,3 +88,28 @@ def test_a_run_is_not_scored_on_another_target(trained_run, tmp_path, capsys, co
     with pytest.raises(SystemExit, match="2"):
         main([*command, str(trained_run.folder), "--target", "bmi", "--out", str(tmp_path)])
     assert "estimates body_fat_pct" in capsys.readouterr().err
+
+
+def test_output_that_is_not_utf_8_keeps_its_minus_signs(tmp_path):
+    (table := tmp_path / "lab.csv").write_text(
+        "dxa,bia\n" + "".join(f"{20 + n},{17 + n % 3 + n}\n" for n in range(9))
+    )
+    command = [
+        "-m",
+        "shapednet_tf",
+        "agreement",
+        table,
+        "--reference",
+        "dxa",
+        "--estimate",
+        "bia",
+        "--out",
+        tmp_path / "out",
+    ]
+    printed = subprocess.run(
+        [sys.executable, *command],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert "is -2.00" in " ".join(printed.stdout.decode("cp1252").split())

@@ -27,7 +27,7 @@ def test_a_notebook_is_stored_without_outputs(path):
 
 @pytest.mark.slow
 @every_notebook
-def test_a_notebook_runs_and_shows_pictures(path, folder, monkeypatch):
+def test_a_notebook_runs_and_shows_pictures(hub, path, folder, monkeypatch):
     monkeypatch.setenv("SHAPEDNET_SMALL", "1")
     notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=600).execute(cwd=folder)
     shown = [output.get("data", {}) for cell in code_cells(notebook) for output in cell.outputs]

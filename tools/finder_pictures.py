@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from finder_sources import Bystander, Source
 
-from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.config import Augment
 from shapednet_tf.images.alterations import Stature, cover_face, hold_card, loose_shirt
 from shapednet_tf.network.finder import GRID
+from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.training.camera import relight
 from shapednet_tf.training.pictures import FRAME_ASPECT_SHARES, FRAME_ASPECTS
 
@@ -55,7 +55,7 @@ class Composer:
         kind = rng.choice(
             ["street", "twin", "silhouette", "coco", "nobody"], p=(0.46, 0.35, 0.07, 0.07, 0.05)
         )
-        self.silhouette, self.people, self.mask = kind == "silhouette", [], None
+        self.silhouette, self.people = kind == "silhouette", list[np.ndarray]()
         if kind in ("coco", "nobody"):
             self._start(rng.choice(FRAME_ASPECTS))
             self._scene(self._any("coco")) if kind == "coco" else self._backdrop(odd=True)
@@ -71,13 +71,17 @@ class Composer:
     def _start(self, aspect: float) -> None:
         self.size = np.round(FRAME_PX * np.array([aspect, 1]) / max(aspect, 1) ** 0.5).astype(int)
         self.picture = np.zeros((*self.size[::-1], 3), np.uint8)
+        self.mask = np.zeros(self.size[::-1], "float32")
         self.owner = np.zeros(self.size[::-1], np.int8)  # 0 for nobody, then a place in `people` from 1
 
     def _figure(self, kind: str) -> Figure:
         rng = self.rng
         # Real people seen from the side are few, so each is shown more often.
         source = self._any("street_side" if kind == "street" and rng.random() < 0.1 else kind)
-        pixels, mask = _read(source), cv2.imread(str(source.mask), cv2.IMREAD_GRAYSCALE) / np.float32(255)
+        pixels, mask = (
+            _read(source),
+            np.asarray(cv2.imread(str(source.mask), cv2.IMREAD_GRAYSCALE)) / np.float32(255),
+        )
         if kind == "street" and rng.random() < 0.45:
             pixels, mask, source = _widened(pixels, mask, source, rng)
         _, top, _, bottom = _box(mask)
@@ -98,7 +102,7 @@ class Composer:
             mask = (
                 blurred > cv2.resize(rng.normal(0.5, 0.12, (20, 15)).clip(0.1, 0.9), mask.shape[::-1])
             ).astype("f4")
-            pixels = cv2.cvtColor(np.uint8(255 * mask), cv2.COLOR_GRAY2RGB)
+            pixels = cv2.cvtColor(np.asarray(255 * mask, "uint8"), cv2.COLOR_GRAY2RGB)
         return Figure(source, pixels, mask)
 
     def _portrait(self, figure: Figure) -> None:
@@ -109,7 +113,9 @@ class Composer:
         if framing == "as taken":
             frame = whole_photo + rng.uniform(0, 1, 4) ** 3 * (box - whole_photo)
         elif framing == "tight":
-            spare = stature * rng.uniform(-0.015, 0.035, 4) + [1, 0, 1, 0] * rng.uniform(0, 0.25 * stature, 4)
+            spare = stature * rng.uniform(-0.015, 0.035, 4) + np.array([1, 0, 1, 0]) * rng.uniform(
+                0, 0.25 * stature, 4
+            )
             frame = box + spare * (-1, -1, 1, 1)
         else:
             shape = np.array([rng.choice(FRAME_ASPECTS, p=FRAME_ASPECT_SHARES), 1])
@@ -267,7 +273,7 @@ class Composer:
 
     def _developed(self) -> Example:
         rng, picture, owner = self.rng, self.picture, self.owner
-        mask = np.zeros(owner.shape, "f4") if self.mask is None else self.mask
+        mask = self.mask
         if self.silhouette:
             picture = 255 - picture if rng.random() < 0.12 else picture
         elif rng.random() < 0.7:
@@ -281,7 +287,7 @@ class Composer:
         count = len(self.people)
         people[:count] = np.reshape(self.people[::-1], (-1, 11))
         people[:, :4] /= np.tile(self.size, 2)
-        layers = np.dstack([picture, np.uint8(255 * mask + 0.5)])
+        layers = np.dstack([picture, np.asarray(255 * mask + 0.5, "uint8")])
         if rng.random() < 0.5:
             layers, owner = layers[:, ::-1], owner[:, ::-1]
             people[:, [0, 2]], people[:, [8, 9]] = 1 - people[:, [2, 0]], people[:, [9, 8]]

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from PIL import Image
 from pretraining_pictures import made_up_people
 
-from shapednet_tf.cohort.columns import BOX, VIEWS
+from shapednet_tf.schema.columns import BOX, VIEWS
 from shapednet_tf.twins.body import Body, Person, fit_body
 from shapednet_tf.twins.look import Layer, Look, any_colour, dress
 from shapednet_tf.twins.pose import Stance

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 
-from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.twins.population import MEASURES, PROPORTIONS, SEXES, Link, split_nhanes, terms, typical
 
 OUT = Path(__file__).parents[1] / "shapednet_tf/twins/data/population.json"

@@ -14,12 +14,12 @@ import numpy as np
 from keras import layers, ops
 from pretraining_pictures import SETTINGS, render
 
-from shapednet_tf.cohort.columns import BODY_FAT
 from shapednet_tf.network.assignment import Truth
 from shapednet_tf.network.loss import TERMS, fat_term, measure
 from shapednet_tf.network.model import build_model
 from shapednet_tf.network.schedule import learning_rate_schedule
-from shapednet_tf.network.twins_file import TWINS_WEIGHTS, Readout, save_twins
+from shapednet_tf.network.weights.twins_file import TWINS_WEIGHTS, Readout, save_twins
+from shapednet_tf.schema.measures import BODY_FAT
 
 # What the network learns to read, each with the error that counts as much as any other's. Learning more
 # than fat gives a trunk that serves other targets too.

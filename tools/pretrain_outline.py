@@ -5,6 +5,7 @@ twice, and the trunk learns to read the two alike. Use the work folder of train_
 the twins already.
 """
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -19,17 +20,16 @@ from pretrain_compact import ERRORS, MEASURES, OUTPUT_GAIN
 from pretraining_pictures import made_up_people, subject_of
 from train_finder import Arrays, train
 
-from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.config import PRESETS
 from shapednet_tf.images.alterations import Stature, cover_face
-from shapednet_tf.inference.canvas import Canvas, canvas_of, read_canvas
+from shapednet_tf.images.canvas import Canvas, canvas_of, read_canvas
 from shapednet_tf.inference.detectors import CANVAS_PX, shipped_finder
 from shapednet_tf.inference.finder import outline
 from shapednet_tf.inference.windows import cut, window_around
 from shapednet_tf.network.finder import MASK_MARGIN, MASK_PX
 from shapednet_tf.network.loss import fat_term
 from shapednet_tf.network.model import build_model
-from shapednet_tf.network.twins_file import (
+from shapednet_tf.network.weights.twins_file import (
     OUTLINE_WEIGHTS,
     TWINS_WEIGHTS,
     Readout,
@@ -39,6 +39,7 @@ from shapednet_tf.network.twins_file import (
 )
 from shapednet_tf.progress import track
 from shapednet_tf.runtime import cpu_has_bfloat16
+from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.training.kernels import FrozenNorm
 from shapednet_tf.twins import photograph
 from shapednet_tf.twins.body import Person
@@ -82,19 +83,23 @@ def masks_of(work: Path, photos: int, silhouettes: int, finder_twins: int) -> Ar
         return box, window, cut(canvas[..., :1], window, MASK_PX, fill=0)
 
     def by_finder(pair: Pair) -> tuple[np.ndarray, ...]:
-        aspect = np.float32([pair[0].aspect] * 2)
+        aspect = np.array([pair[0].aspect] * 2, "float32")
         box, window, mask = found(np.stack([canvas.pixels for canvas in pair]), aspect)
-        return aspect, box, window, np.uint8(255 * mask + 0.5)
+        return aspect, box, window, np.asarray(255 * mask + 0.5, "uint8")
 
     def as_drawn(canvas: Canvas) -> tuple[np.ndarray, ...]:
-        x, y, width, height = cv2.boundingRect(np.uint8(canvas.pixels[..., 0] > 127))
-        aspect, box = np.float32([canvas.aspect]), np.float32([[x, y, x + width, y + height]]) / CANVAS_PX
+        x, y, width, height = cv2.boundingRect(np.asarray(canvas.pixels[..., 0] > 127, "uint8"))
+        aspect, box = (
+            np.array([canvas.aspect], "float32"),
+            np.array([[x, y, x + width, y + height]], "float32") / CANVAS_PX,
+        )
         box, window, mask = framed(canvas.pixels[None], box, aspect)
         return tuple(
-            np.repeat(values, 2, axis=0) for values in (aspect, box, window, np.uint8(255 * mask + 0.5))
+            np.repeat(values, 2, axis=0)
+            for values in (aspect, box, window, np.asarray(255 * mask + 0.5, "uint8"))
         )
 
-    def rendered(how: object, people: pd.DataFrame) -> object:
+    def rendered(how: Callable, people: pd.DataFrame) -> Iterator:
         return Parallel(-1, return_as="generator")(
             delayed(how)(row, n) for n, row in enumerate(people.to_dict("records"))
         )

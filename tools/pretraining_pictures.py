@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from shapednet_tf.cohort.bmi import with_bmi
-from shapednet_tf.cohort.columns import BODY_FAT, VIEWS
 from shapednet_tf.config import PRESETS
-from shapednet_tf.inference.canvas import canvas_of
+from shapednet_tf.images.canvas import canvas_of
 from shapednet_tf.progress import track
+from shapednet_tf.schema.bmi import with_bmi
+from shapednet_tf.schema.columns import VIEWS
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.training.batches import as_batch
 from shapednet_tf.training.pictures import Studio, Subject
 from shapednet_tf.twins.body import Corrections, Person, fit_body, fitted_corrections

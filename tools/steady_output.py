@@ -12,12 +12,18 @@ from joblib import Parallel, delayed
 from pretraining_pictures import SETTINGS, made_up_people
 from sklearn.linear_model import Ridge
 
-from shapednet_tf.cohort.columns import BODY_FAT
-from shapednet_tf.inference.canvas import canvas_of
+from shapednet_tf.images.canvas import canvas_of
 from shapednet_tf.network.folding import fold
 from shapednet_tf.network.model import build_model
-from shapednet_tf.network.twins_file import TWINS_WEIGHTS, Readout, load_twins, save_twins, twins_readout
+from shapednet_tf.network.weights.twins_file import (
+    TWINS_WEIGHTS,
+    Readout,
+    load_twins,
+    save_twins,
+    twins_readout,
+)
 from shapednet_tf.progress import track
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.training.batches import PLAIN
 from shapednet_tf.training.pictures import Studio, Subject
 from shapednet_tf.twins import photograph

@@ -1,6 +1,6 @@
 """Rebuild the person finder's weights on a CPU: python tools/train_finder.py DATA_FOLDER WORK_FOLDER
 
-Run label_with_teachers.py first. Each step keeps its result in the work folder (10 GB), and is not repeated.
+Run label_with_teachers.py first. Each step keeps its result in the work folder (20 GB), and is not repeated.
 """
 
 import time
@@ -18,8 +18,7 @@ from finder_pictures import CANVAS_PX, UNKNOWN, Composer, Example, by_kind
 from finder_sources import Source, real_sources, twin_sources
 from joblib import Parallel, delayed
 
-from shapednet_tf.cohort.parallel import in_order
-from shapednet_tf.inference.canvas import LETTERBOX_FILL
+from shapednet_tf.images.canvas import LETTERBOX_FILL
 from shapednet_tf.inference.finder import figure, pooled
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, window_around
 from shapednet_tf.network.dinov2 import encoder, patch_embedding
@@ -37,6 +36,7 @@ from shapednet_tf.network.finder import (
 from shapednet_tf.network.folding import copy_folded
 from shapednet_tf.network.weights.dinov2_file import load_dinov2
 from shapednet_tf.network.weights.finder_file import FINDER_WEIGHTS, save_heads
+from shapednet_tf.parallel import in_order
 from shapednet_tf.progress import say, track
 from shapednet_tf.runtime import cpu_has_bfloat16
 from shapednet_tf.training.kernels import FusedAdam, FusedNorm
@@ -47,7 +47,7 @@ BATCH = 16
 # The shares of the four views among real people and among twins. Added to the logits in training, they keep
 # the detector from learning that whoever is real faces the camera.
 VIEW_PRIORS = np.log(
-    np.float32([[0.88, 0.005, 0.0575, 0.0575], [0.52, 0.14, 0.17, 0.17]]) / (0.52, 0.14, 0.17, 0.17)
+    np.array([[0.88, 0.005, 0.0575, 0.0575], [0.52, 0.14, 0.17, 0.17]], "float32") / (0.52, 0.14, 0.17, 0.17)
 )
 
 Arrays = dict[str, np.ndarray]

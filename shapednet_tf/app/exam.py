@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from shapednet_tf.cohort.photos import read_photo
+from shapednet_tf.images.photos import read_photo
 
 if TYPE_CHECKING:
     from shapednet_tf.inference.predictor import Predictor

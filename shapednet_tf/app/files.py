@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, StrictUndefined
 
-from shapednet_tf.cohort.photos import MAX_BYTES, PHOTO_SUFFIXES
+from shapednet_tf.images.photos import MAX_BYTES, PHOTO_SUFFIXES
 from shapednet_tf.report.cards import BODY_FAT_SCALE
 from shapednet_tf.report.terms import Terms, sentence
 

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from shapednet_tf.app.exam import examine
 from shapednet_tf.app.files import page_files
-from shapednet_tf.cohort.photos import MAX_BYTES
 from shapednet_tf.errors import InputError
+from shapednet_tf.images.photos import MAX_BYTES
 from shapednet_tf.progress import say
 
 if TYPE_CHECKING:

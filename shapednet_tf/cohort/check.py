@@ -9,17 +9,18 @@ from typing import Any
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.fingerprints import (
+from shapednet_tf.cohort.rules import boxes_outside, table_problems
+from shapednet_tf.cohort.summary import Summary
+from shapednet_tf.images.fingerprints import (
     THUMBNAIL_PX,
     earlier_matches,
     fingerprint,
     look_the_same,
 )
-from shapednet_tf.cohort.parallel import map_photos
-from shapednet_tf.cohort.photos import UnreadablePhoto, read_file, read_thumbnail
-from shapednet_tf.cohort.problems import Problem, counted, error, in_order, raise_errors, warning
-from shapednet_tf.cohort.rules import boxes_outside, table_problems
-from shapednet_tf.cohort.summary import Summary
+from shapednet_tf.images.photos import UnreadablePhoto, read_file, read_thumbnail
+from shapednet_tf.parallel import map_photos
+from shapednet_tf.tables.problems import Problem, error, in_order, raise_errors, warning
+from shapednet_tf.wording import counted
 
 PHOTO_FACTS = {"sha256": "str", "width_px": "Int64", "height_px": "Int64", "fingerprint": "str"}
 
@@ -63,7 +64,7 @@ def check_cohort(cohort: Cohort) -> Findings:
         *table_problems(cohort),
         *_unreadable(table, facts["fault"].dropna()),
         *boxes_outside(table, facts),
-        *_repeated_pictures(table.join(photos[["sha256", "fingerprint"]].add_prefix("_")), cohort.has_ids),
+        *_repeated_pictures(table.join(photos[["sha256", "fingerprint"]].add_prefix("_")), cohort),
     ]
     return Findings(cohort.path, cohort.summary, in_order(problems), photos)
 
@@ -90,7 +91,7 @@ def _unreadable(table: pd.DataFrame, faults: pd.Series) -> Iterator[Problem]:
         yield error(table.at[index, "row"], f"{photo}: {fault}")
 
 
-def _repeated_pictures(table: pd.DataFrame, has_ids: bool) -> Iterator[Problem]:
+def _repeated_pictures(table: pd.DataFrame, cohort: Cohort) -> Iterator[Problem]:
     """One picture under two people would be learned and then tested; under one it only counts twice."""
     readable = table[table["_fingerprint"].notna()]
     for position, earlier in earlier_matches(readable["_fingerprint"]).items():
@@ -102,10 +103,15 @@ def _repeated_pictures(table: pd.DataFrame, has_ids: bool) -> Iterator[Problem]:
             continue
         how = "" if copied else ", saved again or resized"
         cause = f"{this['photo']} is the same picture as {first['photo']} in row {first['row']}{how}"
-        if not has_ids and this["row"] != first["row"]:
+        if not cohort.has_ids and this["row"] != first["row"]:
             yield error(this["row"], f"{cause}; without subject_id each row is a person, so delete one.")
         elif this["subject_id"] != first["subject_id"]:
             people = f"under two people ({this['subject_id']} and {first['subject_id']})"
             yield error(this["row"], f"{cause}, {people}; correct the id or the photo.")
+        elif abs(this[cohort.target] - first[cohort.target]) > 0:
+            values = (
+                f"under two values of {cohort.target} ({this[cohort.target]:g} and {first[cohort.target]:g})"
+            )
+            yield error(this["row"], f"{cause}, {values}; correct the value or the photo.")
         else:
             yield warning(this["row"], f"{cause}; it counts twice unless you delete one.")

@@ -1,29 +1,31 @@
 """A cohort: one row a photo, with the person's measures."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, Unpack
 
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import with_bmi
-from shapednet_tf.cohort.columns import (
-    BODY_FAT,
+from shapednet_tf.cohort.matching import locate, match_pattern
+from shapednet_tf.cohort.summary import Summary, summarise
+from shapednet_tf.cohort.yolo_labels import with_yolo_boxes
+from shapednet_tf.errors import InputError
+from shapednet_tf.schema.bmi import with_bmi
+from shapednet_tf.schema.columns import (
     BOX,
     KNOWN_COLUMNS,
     NUMBER_COLUMNS,
+    THEIRS,
     no_such_column,
     normalise_name,
 )
-from shapednet_tf.cohort.matching import locate, match_pattern, plain_paths
-from shapednet_tf.cohort.problems import Problem, error
-from shapednet_tf.cohort.summary import Summary, summarise
-from shapednet_tf.cohort.table import parse_table
-from shapednet_tf.cohort.values import numbers
-from shapednet_tf.cohort.yolo_labels import with_yolo_boxes
-from shapednet_tf.errors import InputError
+from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.tables.cells import numbers
+from shapednet_tf.tables.options import TableOptions
+from shapednet_tf.tables.people import plain_paths
+from shapednet_tf.tables.problems import Problem, error
+from shapednet_tf.tables.reading import read_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +42,9 @@ class Cohort:
     table: pd.DataFrame
     given_columns: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    settled: frozenset[str] = frozenset()  # the columns whose unit was stated
+    options: TableOptions = field(default_factory=TableOptions)
+    photo_pattern: str | None = None
 
     @classmethod
     def read(
@@ -47,30 +52,26 @@ class Cohort:
         path: str | Path,
         *,
         target: str = BODY_FAT,
-        columns: Mapping[str, str] | None = None,
         photos: str | None = None,
+        **options: Unpack[TableOptions],
     ) -> Self:
-        """Read a CSV, TSV or XLSX table.
+        """Read a CSV, TSV or XLSX table. For work on the photos alone, `target` may be empty.
 
-        `columns` maps our names to the table's own: {"body_fat_pct": "DXA total"}. `photos` is a pattern such
-        as "photos/{subject_id}_{view}.*", for a table with one row a person and no `photo` column.
+        `photos` is a pattern such as "photos/{subject_id}_{view}.*", for a table with one row a person and no
+        `photo` column. `options` settle the table, as in `columns={"body_fat_pct": "DXA total"}`.
         """
-        return cls.read_without_target(path, columns=columns, photos=photos).with_target(target)
-
-    @classmethod
-    def read_without_target(
-        cls, path: str | Path, *, columns: Mapping[str, str] | None = None, photos: str | None = None
-    ) -> Self:
-        """For work on the photos alone, which can start before the scans are in. `target` is empty."""
-        path = Path(path)
-        table, problems = parse_table(path, columns)
-        table, unmatched = match_pattern(table, photos, path) if photos else _named_photos(table, path)
+        rows = read_rows(path, *([target] if target else []), **options)
+        path = rows.source
+        table, unmatched = (
+            match_pattern(rows.table, photos, path) if photos else _named_photos(rows.table, path)
+        )
         # A lab's own "row" or "path" column makes way for ours.
-        table = table.rename(columns={"row": "row_given", "path": "path_given"})
+        table = table.rename(columns={name: name + THEIRS for name in ("row", "path")})
         given_columns = tuple(table.columns)
-        problems += unmatched + _missing_ids(table)
         table, unusable_labels = with_yolo_boxes(_completed(table, path))
-        return cls(path, "", table, given_columns, (*problems, *unusable_labels))
+        problems = (*rows.problems, *unmatched, *unusable_labels)
+        cohort = cls(path, "", table, given_columns, problems, frozenset(rows.settled), options, photos)
+        return cohort.with_target(target) if target else cohort
 
     @property
     def has_ids(self) -> bool:
@@ -115,6 +116,15 @@ def _named_photos(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[P
             f'{path}: {no_such_column("photo", table)} Name yours with --column photo="THEIRS", or match the '
             'rows to files with --photos "photos/{subject_id}_{view}.*".'
         )
+    # A row with neither a photo nor a measurement, as REDCap's for an enrolment, only describes its person.
+    describes = table.columns.intersection(["subject_id", "site", "visit", "sex", "age", "height_cm"])
+    only_describes = table["photo"].isna() & table.select_dtypes("number").drop(
+        columns=describes, errors="ignore"
+    ).isna().all(axis=1)
+    if "subject_id" in table:
+        table = table[
+            ~(only_describes & table["subject_id"].isin(table.loc[table["photo"].notna(), "subject_id"]))
+        ]
     empty = table["photo"].isna()
     if empty.all():
         raise InputError(
@@ -124,13 +134,6 @@ def _named_photos(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[P
         error(row, "photo is empty; write its path, or delete the row.") for row in table.index[empty]
     ]
     return table[~empty].assign(photo=plain_paths(table["photo"][~empty])), problems
-
-
-def _missing_ids(table: pd.DataFrame) -> list[Problem]:
-    if "subject_id" not in table:
-        return []
-    message = "subject_id is empty; fill it in on every row, so that no person lands in two splits."
-    return [error(row, message) for row in table.index[table["subject_id"].isna()]]
 
 
 def _completed(table: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -7,9 +7,10 @@ import pandas as pd
 from PIL import Image, ImageDraw, ImageOps
 
 from shapednet_tf.cohort.boxes import Found
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.parallel import map_photos
-from shapednet_tf.cohort.photos import UnreadablePhoto, read_photo
+from shapednet_tf.files import replacing
+from shapednet_tf.images.photos import UnreadablePhoto, read_photo
+from shapednet_tf.parallel import map_photos
+from shapednet_tf.schema.columns import BOX
 
 TILE_PX = (150, 200)
 CAPTION_PX = 18
@@ -52,7 +53,8 @@ def write_contact_sheet(
             remark = ": unsure" if doubt else f": {faces}?" if faces not in ("", row["view"]) else ""
             caption = f"row {row['row']} {row['view']}{remark}"
             ImageDraw.Draw(page).text((left, top + 2), caption, UNSURE if remark else "black", font_size=13)
-        page.save(path, quality=88)
+        with replacing(path, private=True) as file:
+            page.save(file, quality=88)
 
 
 def _tile(path: str) -> tuple[Image.Image, float]:

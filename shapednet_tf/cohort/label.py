@@ -7,21 +7,24 @@ from PIL import Image
 
 from shapednet_tf.cohort.boxes import Detector, Found, fill_boxes
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.contact_sheet import page_paths, small_mask, write_contact_sheet
-from shapednet_tf.cohort.problems import in_order, raise_errors
 from shapednet_tf.cohort.rules import box_shapes
-from shapednet_tf.cohort.table import write_table
 from shapednet_tf.errors import InputError
+from shapednet_tf.files import replacing
+from shapednet_tf.inference.detectors import with_finder
 from shapednet_tf.progress import say
+from shapednet_tf.schema.columns import BOX, THEIRS
+from shapednet_tf.tables.problems import in_order, raise_errors
+from shapednet_tf.tables.writing import write_table
 
 
 def label_cohort(
-    cohort: Cohort, out: str | Path, detector: Detector, masks: str | Path | None = None
+    cohort: Cohort, out: str | Path, detector: Detector | None = None, masks: str | Path | None = None
 ) -> list[Path]:
     """Write the CSV table `out` and a contact sheet beside it, and return their paths.
 
-    With `masks`, that folder gets each person's mask as a PNG, and the table gets their paths.
+    With `masks`, that folder gets each person's mask as a PNG, and the table gets their paths. The default
+    `detector` is the person finder.
     """
     out, table = Path(out), cohort.table
     if out.suffix.lower() != ".csv":
@@ -37,8 +40,11 @@ def label_cohort(
             flag = "--masks" if path.suffix == ".png" else "--out"
             raise InputError(f"{path} exists already, and is never overwritten; give {flag} another name.")
     # A cell or a row that could not be read would be missing from the new table.
-    raise_errors(cohort.path, [*cohort.problems, *box_shapes(table)])
-    for problem in in_order(cohort.problems):
+    problems = [
+        problem for problem in cohort.problems if problem.column != "subject_id"
+    ]  # Boxes need no ids.
+    raise_errors(cohort.path, [*problems, *box_shapes(table)])
+    for problem in in_order(problems):
         say(f"warning: {problem}")
     for folder in (out.parent, *(path.parent for path in mask_paths[:1])):
         try:
@@ -58,17 +64,20 @@ def label_cohort(
             mask = Image.fromarray(found.mask())
             outlines[place] = small_mask(mask)
             if mask_paths:
-                mask.save(mask_paths[place], compress_level=3)
+                with replacing(mask_paths[place], private=True) as file:
+                    mask.save(file, compress_level=3)
 
-    table = fill_boxes(cohort, detector, keep).table
+    table = fill_boxes(cohort, detector or with_finder, keep).table
     # Where one row became several, only an id keeps them one person.
     ids = [] if table["row"].is_unique else ["subject_id"]
     written = table.assign(photo=list(map(relative, table["path"])))
     written = written[list(dict.fromkeys([*cohort.given_columns, *ids, *BOX]))]
+    written = written.rename(columns={name + THEIRS: name for name in ("row", "path")})
     if mask_paths:
         written["mask"] = [
             relative(path) if place in outlines else None for place, path in enumerate(mask_paths)
         ]
-    write_table(written, out)
+    with replacing(out, private=True) as file:
+        write_table(written, file)
     write_contact_sheet(table, seen, outlines, pages)
     return [out, *pages]

@@ -10,17 +10,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from shapednet_tf.cohort.columns import no_such_column, normalise_name, spellings
-from shapednet_tf.cohort.photos import is_photo
-from shapednet_tf.cohort.problems import Problem, error, warning
 from shapednet_tf.errors import InputError
+from shapednet_tf.images.photos import is_photo
+from shapednet_tf.schema.columns import no_such_column, normalise_name, spellings
+from shapednet_tf.tables.problems import Problem, error, warning
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-
-
-def plain_paths(photos: pd.Series) -> pd.Series:
-    """Paths with forward slashes, and without the quotes that "Copy as path" in Windows puts around them."""
-    return photos.str.strip('"').str.replace("\\", "/")
 
 
 def locate(photos: Iterable[str], folder: Path) -> list[str]:

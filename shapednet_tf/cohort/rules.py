@@ -1,67 +1,33 @@
-"""What a cohort's table must satisfy: plausible values, and rows of one person that agree."""
+"""What a cohort's table must satisfy: plausible values and boxes, and rows of one person that agree."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BODY_FAT, BOX, SPLITS
-from shapednet_tf.cohort.problems import Problem, counted, error, listing, warning
+from shapednet_tf.schema.columns import BOX, SPLITS
+from shapednet_tf.schema.measures import MEASURES
+from shapednet_tf.tables.people import differing, disagreements
+from shapednet_tf.tables.problems import Problem, error, warning
+from shapednet_tf.tables.ranges import range_problems
+from shapednet_tf.tables.reading import measures_of
+from shapednet_tf.wording import counted, listing
 
 MIN_PEOPLE = 10
 BOX_SLACK = 0.02  # Labelling tools let a box overhang the photo a little.
 
 
-@dataclass(frozen=True)
-class Range:
-    """Values outside `low` to `high` are errors. `mistakes` names the wrong unit that a value suggests."""
-
-    low: float
-    high: float
-    mistakes: tuple[tuple[float, float, str], ...] = ()
-
-
-RANGES = {
-    BODY_FAT: Range(2, 75, ((0.02, 0.75, "a fraction; multiply by 100, so that 0.235 is 23.5"),)),
-    "height_cm": Range(
-        90,
-        250,
-        (
-            (0.9, 2.5, "metres; multiply by 100"),
-            (3, 8, "feet; convert to centimetres"),
-            (36, 90, "inches; multiply by 2.54"),
-            (900, 2500, "millimetres; divide by 10"),
-        ),
-    ),
-    "weight_kg": Range(10, 400, ((10_000, 400_000, "grams; divide by 1000"),)),
-    "age": Range(2, 120),
-    "bmi": Range(9, 120),
-}
-POUNDS_ABOVE_BMI = 48  # The median BMI of an ordinary group is over 50 if pounds are taken for kilograms.
-
-# Names that labs use for columns that would otherwise be passed over in silence.
-LOOK_ALIKES = {
-    "subject_id": "id subject participant participant_id patient patient_id person person_id paciente",
-    "sex": "gender sexo geschlecht",
-    "age": "age_years idade alter",
-    "height_cm": "height height_m height_in stature altura altura_cm estatura größe größe_cm",
-    "weight_kg": "weight weight_lb weight_lbs peso peso_kg gewicht gewicht_kg",
-}
-
-
 def table_problems(cohort: Cohort) -> Iterator[Problem]:
     table = cohort.table
     yield from _missing_targets(cohort)
-    for name in RANGES:
-        yield from _out_of_range(cohort, name)
-    yield from _pounds(table)
+    # A BMI that was worked out is checked through its height and weight.
+    given = [name for name in (*MEASURES, cohort.target) if name in cohort.given_columns]
+    yield from range_problems(
+        table.drop_duplicates("row").set_index("row"), measures_of(*given), cohort.settled
+    )
     yield from box_shapes(table)
     yield from people_in_two_splits(table)
-    yield from _disagreements(table, "sex", ["subject_id"], "correct the sex or the id")
     yield from _unexplained_changes(cohort)
-    yield from _ids_spelled_twice(cohort)
-    yield from _unused_columns(table, cohort.given_columns)
     yield from _twins_held_out(table)
     if (people := table["subject_id"].nunique()) < MIN_PEOPLE:
         count = counted(people, "person", "people")
@@ -69,7 +35,7 @@ def table_problems(cohort: Cohort) -> Iterator[Problem]:
 
 
 def people_in_two_splits(table: pd.DataFrame) -> Iterator[Problem]:
-    return _disagreements(table, "split", ["subject_id"], "keep all of a person's rows in one split")
+    return disagreements(table, "split", ["subject_id"], "keep all of a person's rows in one split")
 
 
 def boxes_outside(table: pd.DataFrame, sizes: pd.DataFrame) -> Iterator[Problem]:
@@ -85,43 +51,17 @@ def boxes_outside(table: pd.DataFrame, sizes: pd.DataFrame) -> Iterator[Problem]
 def _missing_targets(cohort: Cohort) -> Iterator[Problem]:
     name, table = cohort.target, cohort.table
     # A cell that could not be read is empty too, and has been named already.
-    named = {problem.row for problem in cohort.problems if problem.message.startswith(f"{name} is ")}
+    named = {problem.row for problem in cohort.problems if problem.column == name}
     for row in table.loc[table[name].isna() & ~table["row"].isin(named), "row"]:
         yield error(row, f"{name} is empty; fill it in, or delete the row.")
-    if name not in RANGES:
-        for row, value in table.loc[table[name] <= 0, ["row", name]].itertuples(index=False):
+
+    if name not in MEASURES:
+        for row, value in table.loc[table[name] < 0, ["row", name]].itertuples(index=False):
             yield error(
-                row, f"{name} is {value:g}; the loss is a relative error, so a target must be above 0."
+                row,
+                f"{name} is {value:g}, and a target cannot be negative; if that stands for no value, delete "
+                "the row.",
             )
-
-
-def _out_of_range(cohort: Cohort, name: str) -> Iterator[Problem]:
-    table, limits = cohort.table, RANGES[name]
-    if name not in table:
-        return
-    if name == "bmi":  # A wrong height or weight is named once, and not again as a wrong BMI.
-        for part in {"height_cm", "weight_kg"}.intersection(table):
-            table = table[table[part].isna() | table[part].between(RANGES[part].low, RANGES[part].high)]
-    values = table.drop_duplicates("row").set_index("row")[name].dropna()
-    wrong = values[~values.between(limits.low, limits.high)]
-    for low, high, mistake in limits.mistakes:
-        suspects = wrong[wrong.between(low, high)]
-        if len(suspects) == len(values) > 1:
-            yield error(
-                None, f"{name} runs from {values.min():g} to {values.max():g}, which looks like {mistake}."
-            )
-        else:
-            for row, value in suspects.items():
-                yield error(row, f"{name} is {value:g}, which looks like {mistake}.")
-        wrong = wrong.drop(suspects.index)
-    fix = "check the height and the weight" if name == "bmi" else "correct it"
-    for row, value in wrong.items():
-        yield error(row, f"{name} is {value:g}, outside {limits.low:g} to {limits.high:g}; {fix}.")
-
-
-def _pounds(table: pd.DataFrame) -> Iterator[Problem]:
-    if {"height_cm", "weight_kg"} <= set(table) and POUNDS_ABOVE_BMI < (bmi := table["bmi"].median()) < 100:
-        yield warning(None, f"The median BMI is {bmi:.0f}; if weight_kg holds pounds, multiply it by 0.4536.")
 
 
 def box_shapes(table: pd.DataFrame) -> Iterator[Problem]:
@@ -149,50 +89,12 @@ def _box_text(table: pd.DataFrame, index: int) -> str:
     return ", ".join(f"{table.at[index, name]:g}" for name in BOX)
 
 
-def _differing(table: pd.DataFrame, name: str, keys: list[str]) -> Iterator[tuple[int, str]]:
-    """Each row whose value differs from the first in its group, and a clause that says so."""
-    if name not in table:
-        return
-    known = table[table[name].notna()]
-    first = known.groupby(keys, dropna=False)[[name, "row"]].transform("first")
-    for index in known.index[known[name] != first[name]]:
-        here, there = known.loc[index], first.loc[index]
-        clause = (
-            f"{here['subject_id']} has {name} {here[name]} here and {there[name]} in row {there['row']:.0f}"
-        )
-        yield here["row"], f"Person {clause}"
-
-
-def _disagreements(table: pd.DataFrame, name: str, keys: list[str], fix: str) -> Iterator[Problem]:
-    return (error(row, f"{clause}; {fix}.") for row, clause in _differing(table, name, keys))
-
-
 def _unexplained_changes(cohort: Cohort) -> Iterator[Problem]:
     if not cohort.has_ids:
         return
     keys = [name for name in ("subject_id", "visit") if name in cohort.table]
-    for row, clause in _differing(cohort.table, cohort.target, keys):
+    for row, clause in differing(cohort.table, cohort.target, keys):
         yield warning(row, f"{clause}; if that is a later scan, give it its own value in a visit column.")
-
-
-def _ids_spelled_twice(cohort: Cohort) -> Iterator[Problem]:
-    if not cohort.has_ids:
-        return
-    people = cohort.table.drop_duplicates("subject_id")
-    plain = people["subject_id"].str.casefold().str.replace(r"\s|(?<!\d)0+(?=\d)", "", regex=True)
-    first = people["subject_id"].groupby(plain).transform("first")
-    for index in people.index[plain.duplicated()]:
-        cause = f"The ids {people.at[index, 'subject_id']} and {first[index]} count as two people"
-        yield warning(people.at[index, "row"], f"{cause}; if they are one, spell the id one way.")
-
-
-def _unused_columns(table: pd.DataFrame, given_columns: tuple[str, ...]) -> Iterator[Problem]:
-    for ours, others in LOOK_ALIKES.items():
-        theirs = next((name for name in others.split() if name in table), None)
-        if theirs and ours not in given_columns:
-            yield warning(
-                None, f"There is no {ours} column; if {theirs} is that, add --column {ours}={theirs}."
-            )
 
 
 def _twins_held_out(table: pd.DataFrame) -> Iterator[Problem]:

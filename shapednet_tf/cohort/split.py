@@ -6,12 +6,13 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import bmi_class
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.problems import counted, raise_errors
 from shapednet_tf.cohort.rules import MIN_PEOPLE, people_in_two_splits
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
+from shapednet_tf.schema.bmi import bmi_class
+from shapednet_tf.tables.problems import raise_errors
+from shapednet_tf.wording import counted
 
 HELD_OUT_SHARE = 0.1
 TARGET_QUANTILES = 5

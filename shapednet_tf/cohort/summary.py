@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import bmi_class
-from shapednet_tf.cohort.columns import BOX
+from shapednet_tf.schema.bmi import bmi_class
+from shapednet_tf.schema.columns import BOX
 
 MEASURES = ("age", "height_cm", "weight_kg", "bmi")
 

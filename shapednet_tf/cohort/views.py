@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.problems import counted
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
+from shapednet_tf.wording import counted
 
 
 def in_views(cohort: Cohort, views: Sequence[str], *, needs_each: bool = True) -> Cohort:

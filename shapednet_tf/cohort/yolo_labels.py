@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.photos import UnreadablePhoto, read_photo
-from shapednet_tf.cohort.problems import Problem, error, warning
+from shapednet_tf.images.photos import UnreadablePhoto, read_photo
+from shapednet_tf.schema.columns import BOX
+from shapednet_tf.tables.problems import Problem, error, warning
 
 PERSON_CLASS = 0
 MAX_LABEL_BYTES = 100_000

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shapednet_tf.commands.cohort import CohortOptions, Repeated
+from shapednet_tf.commands.options import PLAIN_TABLE, Repeated, TableFlags, listed
 
 
 def agreement(
@@ -15,7 +15,8 @@ def agreement(
     target: str | None = None,
     group: Repeated = (),
     margin: float | None = None,
-    column: Repeated = (),
+    reference_method: str | None = None,
+    flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Write the validation report for any method's estimates.
 
@@ -35,12 +36,11 @@ def agreement(
         A further column to break the errors down by. May be repeated.
     margin
         The margin of the equivalence test. By default 2 points of body fat, or else 5% of the mean reference.
-    column
-        NAME=THEIRS reads the table's column THEIRS as NAME, as in subject_id=Patient. May be repeated.
+    reference_method
+        What the report calls the reference. By default, its column's name.
     """
     from shapednet_tf.report import agreement as report
 
-    columns = CohortOptions(column=column).columns
     print(
         report.agreement(
             table,
@@ -50,7 +50,8 @@ def agreement(
             target=target,
             groups=group,
             margin=margin,
-            columns=columns,
+            reference_method=reference_method,
+            **flags.options,
         )
     )
 
@@ -65,7 +66,7 @@ def baselines(
     inputs: Repeated = (),
     folds: int = 5,
     seed: int = 0,
-    column: Repeated = (),
+    flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Score the paper's tape-measure rivals and the published equations on the same people.
 
@@ -87,15 +88,18 @@ def baselines(
         Folds of the cross-validation, where there is no run.
     seed
         Decides the folds.
-    column
-        NAME=THEIRS reads the table's column THEIRS as NAME, as in body_fat_pct=BodyFat. May be repeated.
     """
     from shapednet_tf.studies.baselines import study_baselines
 
-    columns = CohortOptions(column=column).columns
-    names = [name.strip() for listed in inputs for name in listed.split(",") if name.strip()]
     print(
         study_baselines(
-            table, out, run=run, target=target, inputs=names, folds=folds, seed=seed, columns=columns
+            table,
+            out,
+            run=run,
+            target=target,
+            inputs=listed(*inputs),
+            folds=folds,
+            seed=seed,
+            **flags.options,
         )
     )

@@ -30,13 +30,13 @@ def predict(
     combine
         The photos are all of one person: print one estimate for them together.
     """
-    from shapednet_tf.cohort.photos import find_photos
+    from shapednet_tf.images.photos import find_photos
 
     if not photos:
         raise InputError("Name the photos, or a folder of them, after the model.")
     files = find_photos(photos)
+    from shapednet_tf.commands.printing import PRINTERS
     from shapednet_tf.inference.predictor import Predictor
-    from shapednet_tf.inference.printing import PRINTERS
 
     predictor = Predictor(model)
     records = predictor.predict(files)
@@ -44,7 +44,7 @@ def predict(
     if predictor.synthetic:
         say("Synthetic: this model has not been fitted and tested on real people.")
     if draw:
-        from shapednet_tf.inference.drawing import save_card
+        from shapednet_tf.report.drawing import save_card
 
         for record in records:
             say(f"Card: {save_card(record, predictor.target, predictor.interval_level, draw)}")
@@ -64,7 +64,7 @@ def export(
     format
         A SavedModel for TF Serving, or a LiteRT model for a phone.
     """
-    from shapednet_tf.run import Run
+    from shapednet_tf.run.run import Run
 
     print(Run.open(run).export(folder, format))
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions
+from shapednet_tf.commands.options import PLAIN_COHORT, CohortFlags
 from shapednet_tf.commands.training import NO_FLAGS, TrainingOptions
 
 
@@ -13,7 +13,7 @@ def sex(
     *,
     out: Path,
     training: TrainingOptions = NO_FLAGS,
-    options: CohortOptions = DEFAULT_OPTIONS,
+    options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Compare male, female and sex-neutral models on one split, as the paper does.
 
@@ -35,7 +35,7 @@ def views(
     *,
     out: Path,
     training: TrainingOptions = NO_FLAGS,
-    options: CohortOptions = DEFAULT_OPTIONS,
+    options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Measure what each view adds to the front photo.
 
@@ -59,7 +59,7 @@ def robustness(
     out: Path,
     count: int = 100,
     scene: str = "studio",
-    options: CohortOptions = DEFAULT_OPTIONS,
+    options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Measure how estimates and refusals move with light, blur, compression, tilt and distance.
 
@@ -76,7 +76,7 @@ def robustness(
     scene
         For twins: the scene in which backdrop and camera height are changed.
     """
-    from shapednet_tf.run import Run
+    from shapednet_tf.run.run import Run
     from shapednet_tf.studies.robustness import study_robustness
 
     opened = Run.open(run)

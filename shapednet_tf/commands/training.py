@@ -6,7 +6,7 @@ from typing import Literal
 
 from cyclopts import Parameter
 
-from shapednet_tf.commands.cohort import DEFAULT_OPTIONS, CohortOptions, Repeated
+from shapednet_tf.commands.options import PLAIN_COHORT, CohortFlags, Repeated
 
 
 @Parameter(name="*", group="Training")
@@ -62,8 +62,9 @@ def fit(
     *,
     out: Path,
     resume: bool = False,
+    reference_method: str | None = None,
     training: TrainingOptions = NO_FLAGS,
-    options: CohortOptions = DEFAULT_OPTIONS,
+    options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Check, split, train, evaluate, report and export.
 
@@ -75,15 +76,18 @@ def fit(
         The folder for the run.
     resume
         Go on with the stopped run in that folder.
+    reference_method
+        What measured the reference values, for the report. For body fat, the default is DXA.
     """
     read = options.read(cohort)
+    from shapednet_tf.run.folder import FIRST_EXPORT
+    from shapednet_tf.run.train import train
     from shapednet_tf.training.devices import find_devices
-    from shapednet_tf.training.job import train
 
-    run = train(read, out, resume=resume, **asdict(training))
+    run = train(read, out, resume=resume, reference_method=reference_method, **asdict(training))
     if find_devices().is_chief:
         print(run.evaluation)
-        print(f"SavedModel: {run.folder / 'saved_model' / '1'}")
+        print(f"SavedModel: {run.folder / FIRST_EXPORT}")
 
 
 def evaluate(
@@ -95,7 +99,8 @@ def evaluate(
     group: Repeated = (),
     margin: float | None = None,
     examples: bool = False,
-    options: CohortOptions = DEFAULT_OPTIONS,
+    reference_method: str | None = None,
+    options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Write predictions, metrics and a report for the run's own cohort, or for another.
 
@@ -113,12 +118,18 @@ def evaluate(
         The margin of the equivalence test, in the target's unit.
     examples
         Add exam cards. The report then holds photos.
+    reference_method
+        What measured this cohort's reference values. The default is the run's.
     """
-    from shapednet_tf.run import Run
+    from shapednet_tf.run.run import Run
 
     opened = Run.open(run)
     other = options.read_for(opened, cohort)
-    print(opened.evaluate(other, out, groups=group, margin=margin, examples=examples))
+    print(
+        opened.evaluate(
+            other, out, groups=group, margin=margin, examples=examples, reference_method=reference_method
+        )
+    )
 
 
 def demo(*, out: Path = Path("demo"), count: int = 1273, epochs: int | None = None) -> None:
@@ -146,9 +157,9 @@ def demo(*, out: Path = Path("demo"), count: int = 1273, epochs: int | None = No
         training=TrainingOptions(preset="compact", epochs=epochs, folds=1),
     )
 
-    from shapednet_tf.run import Run
+    from shapednet_tf.run.run import Run
 
     rows = Run.open(out / "run").predictions
     twin = rows[rows["split"] == "test"].iloc[0]
     print(f"\nA test twin, whose reference is {twin['reference']:.1f}, through the SavedModel:")
-    predict(out / "run" / "saved_model" / "1", table.parent / twin["photo"], draw=out / "cards")
+    predict(out / "run", table.parent / twin["photo"], draw=out / "cards")

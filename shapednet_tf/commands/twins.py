@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from shapednet_tf.commands.options import PLAIN_TABLE, TableFlags
 from shapednet_tf.errors import InputError
 
 
@@ -24,6 +25,7 @@ def twins(
     views: str = "front",
     size: str | None = None,
     repeats: int = 1,
+    flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Write a synthetic cohort: rendered 3D bodies, with their measures, fat and boxes.
 
@@ -57,5 +59,6 @@ def twins(
         views=[view.strip() for view in views.split(",")],
         size=None if size is None else _parse_size(size),
         repeats=repeats,
+        **flags.options,
     )
     print(table)

@@ -1,4 +1,4 @@
-"""The one predictor, from a photo to a record, and its exports."""
+"""The one predictor, from a photo to a record."""
 
 from shapednet_tf.runtime import import_keras_quietly
 

@@ -1,17 +1,28 @@
-"""Encoded files to upright canvases inside the graph, as `cohort.photos` and `canvas` do in Python."""
+"""Encoded files to upright canvases inside the graph, as `images.photos` and `canvas` do in Python."""
 
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shapednet_tf.cohort.photos import JPEG_RATIOS, MAX_BYTES, MAX_PIXELS
+from shapednet_tf.images.photos import (
+    END_OF_JPEG,
+    FILLER,
+    JPEG_RATIOS,
+    MAX_BYTES,
+    MAX_PIXELS,
+    MAX_SIDE_PX,
+    TOO_LONG,
+)
 from shapednet_tf.inference import headers
 
 # A JPEG is decoded at a fraction of its size. The others are decoded whole, in the server's memory.
 MAX_PIXELS_DECODED_WHOLE = 64_000_000
 
 NOT_A_PHOTO = "The file is not a JPEG, PNG or WebP photo; save it again in one of these formats."
-IS_HEIC = "A served model cannot read HEIC; convert the photo to JPEG, or use `shapednet predict`."
+IS_HEIC, IS_AVIF = (
+    f"A served model cannot read {name}; convert the photo to JPEG, or use `shapednet predict`."
+    for name in ("HEIC", "AVIF")
+)
 TOO_LARGE = (
     f"The photo is larger than {MAX_BYTES // 10**6} MB, {MAX_PIXELS // 10**6} megapixels as JPEG, or "
     f"{MAX_PIXELS_DECODED_WHOLE // 10**6} megapixels as PNG or WebP; save a smaller copy."
@@ -48,9 +59,11 @@ def decode(files: tf.Tensor, side_px: int) -> Decoded:
     header = tf.map_fn(headers.read_header, files, fn_output_signature=spec)
     fault = _faults(files, header)
     longest = tf.maximum(header.width_px, header.height_px)
-    # 0 for PNG and WebP; then 1, 2, 3 and 4 for a JPEG at ratio 1, 2, 4 and 8.
+    # 0 for PNG and 1 for WebP; then 2, 3, 4 and 5 for a JPEG at ratio 1, 2, 4 and 8.
     halvings = tf.add_n([tf.cast(longest // ratio >= side_px, tf.int32) for ratio in JPEG_RATIOS])
-    decoder = tf.where(header.format == headers.JPEG, 1 + halvings, 0)
+    decoder = tf.where(
+        header.format == headers.JPEG, 2 + halvings, tf.cast(header.format == headers.WEBP, tf.int32)
+    )
     wanted = tf.where(fault == "")
     items = tf.nest.map_structure(lambda x: tf.gather_nd(x, wanted), (files, decoder, header.orientation))
     places, canvases, aspects = _survivors((wanted, *items), side_px)
@@ -71,8 +84,10 @@ def _faults(files: tf.Tensor, header: headers.Header) -> tf.Tensor:
         tf.where(header.format == headers.JPEG, MAX_PIXELS, MAX_PIXELS_DECODED_WHOLE), tf.float64
     )
     fault = tf.where((pixels == 0) | (header.orientation == 0), DAMAGED, "")
+    fault = tf.where(tf.maximum(header.width_px, header.height_px) > MAX_SIDE_PX, TOO_LONG, fault)
     fault = tf.where((pixels > budget) | (tf.strings.length(files) > MAX_BYTES), TOO_LARGE, fault)
     fault = tf.where(header.format == headers.HEIC, IS_HEIC, fault)
+    fault = tf.where(header.format == headers.AVIF, IS_AVIF, fault)
     return tf.where(header.format == headers.UNKNOWN, NOT_A_PHOTO, fault)
 
 
@@ -97,13 +112,32 @@ def _survivors(items: tuple[tf.Tensor, ...], side_px: int) -> tuple[tf.Tensor, .
 def _pixels(file: tf.Tensor, decoder: tf.Tensor) -> tf.Tensor:
     def jpeg(ratio: int) -> tf.Tensor:
         # Pillow's transform. TensorFlow's default is a coarser one.
-        return tf.io.decode_jpeg(file, channels=3, ratio=ratio, dct_method="INTEGER_ACCURATE")
+        return tf.io.decode_jpeg(
+            _with_end_marker(file), channels=3, ratio=ratio, dct_method="INTEGER_ACCURATE"
+        )
 
     branches = [
         lambda: tf.io.decode_image(file, channels=3, expand_animations=False),
+        # WebP's decoder cannot drop the alpha channel itself.
+        lambda: tf.io.decode_image(file, expand_animations=False)[..., :3],
         *(lambda ratio=ratio: jpeg(ratio) for ratio in (1, *sorted(JPEG_RATIOS))),
     ]
     return tf.ensure_shape(tf.switch_case(decoder, branches), (None, None, 3))
+
+
+def _with_end_marker(file: tf.Tensor) -> tf.Tensor:
+    """As in `images.photos`. It fails for a JPEG that is cut short."""
+
+    def mended() -> tf.Tensor:
+        last = tf.reduce_max(tf.where(tf.io.decode_raw(file, tf.uint8) != 0))
+        content = tf.strings.substr(file, tf.constant(0, tf.int64), last + 1)
+        plain, filled = (
+            tf.io.decode_jpeg(content + end, ratio=8) for end in (END_OF_JPEG, FILLER + END_OF_JPEG)
+        )
+        with tf.control_dependencies([tf.Assert(tf.reduce_all(plain == filled), [DAMAGED])]):
+            return content + END_OF_JPEG
+
+    return tf.cond(tf.strings.substr(file, -2, 2) == END_OF_JPEG, lambda: file, mended)
 
 
 def _upright_canvas(pixels: tf.Tensor, orientation: tf.Tensor, side_px: int) -> tuple[tf.Tensor, tf.Tensor]:

@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from shapednet_tf.cohort.boxes import NOBODY, SEVERAL, UNREADABLE, Found
-from shapednet_tf.cohort.columns import VIEWS
-from shapednet_tf.cohort.photos import Source, UnreadablePhoto
-from shapednet_tf.inference.canvas import Canvas, map_canvases, read_canvas, stack
+from shapednet_tf.images.canvas import Canvas, map_canvases, read_canvas, stack
+from shapednet_tf.images.photos import Source, UnreadablePhoto
 from shapednet_tf.inference.finder import Finder, Sighting, unbatched
 from shapednet_tf.inference.statuses import MAX_SECOND, MIN_CONFIDENCE, MIN_WHOLE
 from shapednet_tf.network.weights.finder_file import pretrained_finder
+from shapednet_tf.schema.columns import VIEWS
 
+CUT_OFF = "part of the body seems to be missing"
 CANVAS_PX = 384  # which the finder was trained on
 
 
@@ -59,7 +60,7 @@ def full_mask(sighting: Sighting, size_px: tuple[int, int]) -> np.ndarray:
     window = sighting.window.reshape(2, 2) * size_px
     scale = (window[1] - window[0]) / sighting.mask.shape[1::-1]
     move = np.c_[np.diag(scale), window[0] + scale / 2 - 0.5]
-    soft = cv2.warpAffine(np.uint8(255 * sighting.mask + 0.5), move, size_px)  # type: ignore[call-overload]
+    soft = cv2.warpAffine(np.asarray(255 * sighting.mask + 0.5, "uint8"), move, size_px)
     return cv2.threshold(soft, 127, 255, cv2.THRESH_BINARY)[1]
 
 
@@ -71,10 +72,7 @@ def _sightings(finder: Finder, canvases: Sequence[Canvas]) -> list[Sighting]:
 def _found(sighting: Sighting, canvas: Canvas) -> Found:
     if not sighting.confidence >= MIN_CONFIDENCE:
         return NOBODY
-    if sighting.second > MAX_SECOND:
-        return SEVERAL
-    if sighting.whole < MIN_WHOLE:
-        return Found(doubt="part of the body seems to be missing")
+    doubt = SEVERAL.doubt if sighting.second > MAX_SECOND else CUT_OFF if sighting.whole < MIN_WHOLE else ""
     size_px = canvas.size_px
     box_px = sighting.box.astype(float) * np.tile(size_px, 2)
-    return Found(box_px, view=VIEWS[sighting.view.argmax()], mask=lambda: full_mask(sighting, size_px))
+    return Found(box_px, doubt, view=VIEWS[sighting.view.argmax()], mask=lambda: full_mask(sighting, size_px))

@@ -7,9 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.config import Network
-from shapednet_tf.inference.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
+from shapednet_tf.images.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
 from shapednet_tf.inference.constants import as_constants
 from shapednet_tf.inference.finder import Finder, Sighting, canvas_specs, outline
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, inside, to_photo, to_window, window_around
@@ -24,6 +23,7 @@ from shapednet_tf.network.boxes import (
     slots_of,
 )
 from shapednet_tf.network.folding import fold
+from shapednet_tf.parallel import in_order
 
 SAME_PERSON_IOU = 0.5
 SAME_PERSON_COVER = 0.7  # a box this much inside the best one, or around it, is no second person
@@ -48,7 +48,9 @@ class Examiner:
         self.model, self.network, self.finder = model, network, finder
         self.forward = as_constants(fold(model, network))
         self.read = tf.function(
-            lambda *canvas: self._read(*canvas, finder.find(*canvas) if finder else None),
+            lambda canvases, aspect: self._read(
+                canvases, aspect, finder.find(canvases, aspect) if finder else None
+            ),
             input_signature=canvas_specs(network.canvas_px),
             autograph=False,
         )
@@ -84,25 +86,14 @@ class Examiner:
     def _read_region(self, canvases: tf.Tensor, aspect: tf.Tensor, box: tf.Tensor, refine: bool) -> Readings:
         network = self.network
 
-        def region_of(box: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            region = window_around(box, aspect, network.size_px, REGION_MARGIN)
-            pictures = cut(canvases, region, network.size_px)
-            if not network.hides_face:
-                return pictures, region
-            crown, stature = (
-                tf.stack([(box[:, 0] + box[:, 2]) / 2, box[:, 1]], axis=1),
-                box[:, 3:] - box[:, 1:2],
-            )
-            unit = tf.concat([stature / aspect[:, None], stature], axis=1)
-            face = tf.concat([crown + unit * FACE_BOX[:2], crown + unit * FACE_BOX[2:]], axis=1)
-            return pictures * (1 - inside(to_window(region, face), network.size_px)[..., None]), region
-
         if not (refine and network.hides_face and network.mirror_average):
-            return self._look(*region_of(box), network.mirror_average)
+            return self._look(*region_of(canvases, aspect, box, network), network.mirror_average)
         # A cover moves the first box a little. The mirror image is cut by a box that was found without the
         # face.
-        plain = self._look(*region_of(box), mirror=False)
-        pictures, region = region_of(tf.where(plain.confidence[:, None] > 0.5, plain.box, box))
+        plain = self._look(*region_of(canvases, aspect, box, network), mirror=False)
+        pictures, region = region_of(
+            canvases, aspect, tf.where(plain.confidence[:, None] > 0.5, plain.box, box), network
+        )
         return _mean(
             plain, _on_photo(_unmirrored(self._interpret(self.forward(tf.reverse(pictures, [2])))), region)
         )
@@ -148,6 +139,23 @@ class Examiner:
             features=_thinned(outputs["features"]),
             detail=outputs["detail"] if self.network.reads_region else confidence[:, :0],
         )
+
+
+def region_of(
+    canvases: tf.Tensor, aspect: tf.Tensor, box: tf.Tensor, network: Network
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The picture of a person that the estimate is read from, and its window."""
+    region = window_around(box, aspect, network.size_px, REGION_MARGIN)
+    pictures = cut(canvases, region, network.size_px)
+    if not network.hides_face:
+        return pictures, region
+    crown, stature = (
+        tf.stack([(box[:, 0] + box[:, 2]) / 2, box[:, 1]], axis=1),
+        box[:, 3:] - box[:, 1:2],
+    )
+    unit = tf.concat([stature / aspect[:, None], stature], axis=1)
+    face = tf.concat([crown + unit * FACE_BOX[:2], crown + unit * FACE_BOX[2:]], axis=1)
+    return pictures * (1 - inside(to_window(region, face), network.size_px)[..., None]), region
 
 
 def joined(parts: Iterable[Readings]) -> Readings:

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from shapednet_tf.inference.canvas import LETTERBOX_FILL, REGION_MARGIN
+from shapednet_tf.images.canvas import LETTERBOX_FILL, REGION_MARGIN
 from shapednet_tf.inference.constants import as_constants
 from shapednet_tf.inference.windows import (
     WHOLE_PHOTO,
@@ -116,14 +116,14 @@ class Finder:
         """The probability of the person in each pixel of a window. [batch, 288, 192]"""
         (height, width), spare = MASK_PX, max(abs(shift) for pair in SHIFTS_PX for shift in pair)
         pixel = tf.concat([(window[:, 2:] - window[:, :2]) / (width, height)] * 2, axis=1)
-        wider = window + pixel * np.float32([-spare, -spare, spare, spare])
+        wider = window + pixel * np.array([-spare, -spare, spare, spare], "float32")
         picture = cut(canvases, wider, (height + 2 * spare, width + 2 * spare), fill=LETTERBOX_FILL)
         total, count = 0, np.zeros((height + 2 * spare, width + 2 * spare), "float32")
         for x, y in SHIFTS_PX:
             rows, columns = slice(spare + y, spare + y + height), slice(spare + x, spare + x + width)
             given = {
                 "picture": picture[:, rows, columns],
-                "window": window + pixel * np.float32([x, y, x, y]),
+                "window": window + pixel * np.array([x, y, x, y], "float32"),
             }
             shown = tf.sigmoid(self._parts["segmenter"](given | tokens)[..., 0])
             total += tf.pad(shown, [(0, 0), (spare + y, spare - y), (spare + x, spare - x)])
@@ -199,7 +199,8 @@ def _people(boxes: tf.Tensor, shown: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     # Each box moves to the mean of those like it, so that it does not jump when another patch takes the lead.
     settled = tf.matmul(shares(votes), boxes)
     belief = shown * tf.minimum(tf.reduce_sum(votes, axis=2) / FULL_SUPPORT, 1)
-    people, first = [], []
+    people: list[tf.Tensor] = []
+    first = []
     for _ in range(MOST_PEOPLE):
         best = tf.one_hot(tf.argmax(belief * (settled[..., 3] - settled[..., 1]), axis=1), PATCHES)[:, None]
         box = tf.matmul(best, settled)
@@ -229,4 +230,4 @@ def _extent(mask: tf.Tensor) -> tf.Tensor:
 
     columns, rows = tf.reduce_sum(core, axis=1), tf.reduce_sum(core, axis=2)
     margins = [empty(lines, reverse) for reverse in (False, True) for lines in (columns, rows)]
-    return tf.stack(margins, axis=1) * np.float32([1, 1, -1, -1]) + np.float32([0, 0, 1, 1])
+    return tf.stack(margins, axis=1) * np.array([1, 1, -1, -1], "float32") + np.array([0, 0, 1, 1], "float32")

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-UNKNOWN, JPEG, PNG, WEBP, HEIC = range(5)
+UNKNOWN, JPEG, PNG, WEBP, HEIC, AVIF = range(6)
 MAX_SEGMENTS = 50_000
+MAX_STRAY_BYTES = 1024
 ORIENTATION_TAG = 0x0112
 EXIF_PREFIX = b"Exif\0\0"
 # A JPEG's frame markers are C0 to CF, but for three that define tables.
@@ -52,11 +53,12 @@ def read_header(content: tf.Tensor) -> Header:
         JPEG: file.starts(0, b"\xff\xd8\xff"),
         PNG: file.starts(0, b"\x89PNG\r\n\x1a\n"),
         WEBP: file.starts(0, b"RIFF") & file.starts(8, b"WEBP"),
-        HEIC: file.starts(4, b"ftyp"),
+        HEIC: file.starts(4, b"ftyp") & ~file.starts(8, b"avi"),
+        AVIF: file.starts(4, b"ftypavi"),
     }
     format = tf.add_n([tf.cast(sign, tf.int32) * code for code, sign in signs.items()])
-    format = tf.where(format > HEIC, UNKNOWN, format)
-    readers = [_nothing, _jpeg, _png, _webp, _nothing]
+    format = tf.where(format > AVIF, UNKNOWN, format)
+    readers = [_nothing, _jpeg, _png, _webp, _nothing, _nothing]
     width, height, exif = tf.switch_case(format, [lambda read=read: read(file) for read in readers])
     return Header(format, width, height, _orientation(Bytes(exif)))
 
@@ -78,6 +80,11 @@ def _jpeg(file: Bytes) -> Found:
     def in_header(at: tf.Tensor, *_: tf.Tensor) -> tf.Tensor:
         return file.starts(at, b"\xff") & ~file.starts(at + 1, bytes([JPEG_SCAN]))
 
+    def next_marker(at: tf.Tensor) -> tf.Tensor:
+        """Some phones leave stray bytes between segments."""
+        ahead = tf.io.decode_raw(file.text(at, MAX_STRAY_BYTES), tf.uint8, fixed_length=MAX_STRAY_BYTES)
+        return at + tf.argmax(tf.cast(ahead == 0xFF, tf.int32))
+
     def segment(at: tf.Tensor, width: tf.Tensor, height: tf.Tensor, exif: tf.Tensor) -> Any:
         marker, length = file.number(at + 1, 1), file.number(at + 2, 2)
         frame = tf.reduce_any(marker == JPEG_FRAMES) & (width == 0)
@@ -85,7 +92,7 @@ def _jpeg(file: Bytes) -> Found:
         # FF is padding; 00, 01 and D0 to D9 have no length.
         bare = (marker <= 1) | ((marker >= 0xD0) & (marker <= 0xD9))
         return (
-            tf.where(marker == 0xFF, at + 1, tf.where(bare, at + 2, at + 2 + length)),
+            next_marker(tf.where(marker == 0xFF, at + 1, tf.where(bare, at + 2, at + 2 + length))),
             tf.where(frame, file.number(at + 7, 2), width),
             tf.where(frame, file.number(at + 5, 2), height),
             tf.where(first_exif, file.text(at + 4, tf.maximum(length - 2, 0)), exif),
@@ -143,8 +150,9 @@ def _orientation(exif: Bytes) -> tf.Tensor:
         powers = 256 ** np.arange(size, dtype="int32")
         return tf.reduce_sum(entries[:, at : at + size] * tf.where(little, powers, powers[::-1]), axis=1)
 
-    # The standard's type is SHORT (3); some writers use LONG (4).
-    value = tf.where(field(2, 2) == 4, field(8, 4), field(8, 2))
-    valid = ((field(2, 2) == 3) | (field(2, 2) == 4)) & (field(4, 4) == 1)
-    found = tf.where(valid, tf.where((value >= 1) & (value <= 8), value, 1), 0)
-    return tf.concat([[1], tf.boolean_mask(found, field(0, 2) == ORIENTATION_TAG)], axis=0)[-1]
+    # The standard's type is SHORT (3); some writers use LONG (4), or the signed forms of the two (8 and 9).
+    short, long = (tf.reduce_any(field(2, 2)[:, None] == types, axis=1) for types in ([3, 8], [4, 9]))
+    value = tf.where(long, field(8, 4), field(8, 2))
+    found = tf.where((short | long) & (field(4, 4) == 1), tf.where((value >= 1) & (value <= 8), value, 1), 0)
+    # Windows Photo Viewer adds a second tag. The first counts.
+    return tf.concat([tf.boolean_mask(found, field(0, 2) == ORIENTATION_TAG), [1]], axis=0)[0]

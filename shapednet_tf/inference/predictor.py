@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from shapednet_tf.cohort.photos import Source, UnreadablePhoto, find_photos
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference import records
-from shapednet_tf.inference.canvas import Canvas, map_canvases, stack
-from shapednet_tf.inference.records import Record
+from shapednet_tf.images.canvas import Canvas, map_canvases, stack
+from shapednet_tf.images.photos import Source, UnreadablePhoto, find_photos
 from shapednet_tf.inference.served import Served
 from shapednet_tf.runtime import cpu_has_bfloat16
+from shapednet_tf.schema import records
+from shapednet_tf.schema.records import Record
 
 ABOUT = "assets.extra/shapednet.json"
 FORMAT_VERSION = 2

@@ -1,7 +1,6 @@
 """A SavedModel in a `Session`, which is how TF Serving runs one."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,8 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from shapednet_tf.errors import InputError
+from shapednet_tf.inference.operations import ALLOWED
 
-# A SavedModel is a program. Ours only computes, so one that could call Python, touch files or open a
-# connection is not ours. The datasets named here are those that `decoding` uses.
-REACHES_OUT = re.compile(
-    r"Py(Func|thon)|File|Save|Restore|Checkpoint|Read(er|Var)|Writer?$|Write[A-Z]|Summary|Print|Debug|Abort|Rpc"
-    r"|Remote|Send|Recv|Collective|Immutable|Table|Vocab|Remap|Xla|TRT|Tfrt|Ifrt|Deserialize|Snapshot|Record"
-    r"|(?<!TensorSlice)(?<!Tensor)(?<!Map)(?<!IgnoreErrors)(?<!Concatenate)(?<!Batch)Dataset(?!ToSingleElement)"
-)
 # Matrix products cut the pictures and give the estimate, so they stay float32. TensorFlow's rewrite takes
 # this from the environment alone.
 CONVOLUTIONS_ONLY = {
@@ -64,7 +57,8 @@ def _inspected(path: Path) -> Any:
         model = SavedModel.FromString(path.read_bytes()).meta_graphs[0]
     except (OSError, DecodeError, IndexError):
         raise InputError(f"{path} is missing, truncated or damaged. Export the model again.") from None
-    if forbidden := sorted(filter(REACHES_OUT.search, set(_operations(model)))):
+    # A SavedModel is a program, so one with any other operation than ours is never run.
+    if forbidden := sorted(set(_operations(model)).difference(ALLOWED)):
         raise InputError(
             f"{path} was not opened: it holds {', '.join(forbidden)}, which could reach outside the model "
             "and which no ShapedNet export has. Get the run folder, and export it yourself."

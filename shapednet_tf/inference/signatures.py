@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.inference import statuses
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.decoding import decode, squeeze
 from shapednet_tf.inference.examiner import Examiner, Readings
-from shapednet_tf.inference.records import NULL
-from shapednet_tf.inference.scoring import ASPECT_OF_VIEW, fitted_aspects, signs_of
+from shapednet_tf.inference.signs import ASPECT_OF_VIEW, fitted_aspects, signs_of
 from shapednet_tf.network.finder import APPEARANCE_FEATURES
+from shapednet_tf.schema.columns import VIEWS
+from shapednet_tf.schema.records import NULL
 
 Record = dict[str, tf.Tensor]
 

@@ -7,15 +7,15 @@ import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.cohort.boxes import NOBODY, SEVERAL, UNREADABLE, Detector, Found
-from shapednet_tf.cohort.photos import UnreadablePhoto
 from shapednet_tf.config import Network
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.canvas import LETTERBOX_FILL, Canvas, map_canvases
+from shapednet_tf.images.canvas import LETTERBOX_FILL, Canvas, map_canvases
+from shapednet_tf.images.photos import UnreadablePhoto
 from shapednet_tf.inference.finder import SECOND_HEIGHT
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, to_photo, window_around
 from shapednet_tf.network.boxes import decode_boxes, raw_detections, slots_of
-from shapednet_tf.network.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.model import build_model
+from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 
 MAX_PEOPLE = 20
 MIN_SCORE = 0.5

@@ -75,7 +75,9 @@ def detector(dropout: float = 0.0) -> keras.Model:
 
 def patch_boxes(reach: KerasTensor) -> KerasTensor:
     """Each patch's box [batch, 288, 4], in fractions of the photo."""
-    return np.tile(PATCH_CENTRES, 2) + ops.exp(ops.minimum(reach, 4.0)) * np.float32([-0.1, -0.3, 0.1, 0.3])
+    return np.tile(PATCH_CENTRES, 2) + ops.exp(ops.minimum(reach, 4.0)) * np.array(
+        [-0.1, -0.3, 0.1, 0.3], "float32"
+    )
 
 
 def segmenter(norm: Norm = None) -> keras.Model:

@@ -2,23 +2,27 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
-from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
-from shapednet_tf.cohort.table import IN_MEMORY, read_frame, read_table
 from shapednet_tf.errors import InputError
-from shapednet_tf.report.inputs import number_column, person_ids
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.report.validation import Evaluation, write_report
+from shapednet_tf.schema.columns import normalise_name
+from shapednet_tf.schema.measures import BODY_FAT, measure_of
+from shapednet_tf.tables.options import TableOptions
+from shapednet_tf.tables.people import person_ids
+from shapednet_tf.tables.ranges import mismatched_scales
+from shapednet_tf.tables.reading import read_rows
+from shapednet_tf.tables.results import kept_columns
 
 FAT_WORDS = re.compile(r"(^|_)(body_?fat|fat|dxa|dexa|bfp?|pbf)(_|$)")
 OTHER_WORDS = re.compile(r"(^|_)(kg|g|lb|cm|mass|free|lean|bmd|bmc|bmi|visceral|vat)(_|$)")
-BODY_FAT_RANGE_PCT = (1, 80)
-# In another method's table, columns of these names need not mean what they mean in a run's predictions.
-MODEL_COLUMNS = ["low", "high", "status", "confidence", "iou"]
+MOST_FAT_PCT = 80
 
 
 def agreement(
@@ -30,49 +34,58 @@ def agreement(
     target: str | None = None,
     groups: Sequence[str] = (),
     margin: float | None = None,
-    columns: Mapping[str, str] | None = None,
+    reference_method: str | None = None,
+    **options: Unpack[TableOptions],
 ) -> Evaluation:
     """Compare the column `estimate` with the column `reference`, and write the report into `out`.
 
     Rows that share a `subject_id` are one person. With a `split` column, the verdict is about `test`.
     `target` says what was measured, such as `body_fat_pct` or `waist_cm`; by default the columns' names tell.
     """
-    if isinstance(table, pd.DataFrame):
-        source, rows = IN_MEMORY, read_frame(table, columns=columns)
-    else:
-        source, rows = Path(table), read_table(table, columns=columns)
-    truth, guess = (number_column(rows, name, source) for name in (reference, estimate))
+    given = read_rows(table, reference, estimate, **options)
+    source, names = given.source, [normalise_name(name) for name in (reference, estimate)]
+    given.require(*names)
+    truth, guess = (given.table[name] for name in names)
     if truth.name == guess.name:
         raise InputError(f"The reference and the estimate are both {truth.name}; name two columns.")
+    measure = measure_of(normalise_name(target) if target else _likely_target(given.table, truth, guess))
+    # A poor method's estimates may lie a little beyond what a body can have.
+    measures = {
+        truth.name: measure,
+        guess.name: replace(measure, low=min(measure.low, 0.1 * measure.low), high=1.2 * measure.high),
+    }
+    if given.value_problems(measures) or given.settled.intersection(names):
+        rows = given.checked(measures)
+    else:
+        rows = given.checked(measures, *mismatched_scales(truth, guess))
     if not (truth - guess).notna().any():
         raise InputError(f"{source}: no row has both {truth.name} and {guess.name}; fill them in.")
     _refuse_to_overwrite(Path(out), source)
 
-    rows = rows.drop(columns=MODEL_COLUMNS, errors="ignore").assign(
-        subject_id=person_ids(rows, source),
+    kept, groups = kept_columns(rows, groups)
+    kept = kept.assign(
+        subject_id=person_ids(rows),
         split=rows["split"].fillna("test") if "split" in rows else "test",
         reference=truth,
         estimate=guess,
     )
     terms = Terms(
-        normalise_name(target) if target else _likely_target(rows, truth, guess),
+        measure.name,
         method=f"“{estimate}”",
-        reference=f"“{reference}”",
+        reference=reference_method or f"“{reference}”",
         readings="readings",
     )
-    return write_report(rows, out, groups=groups, margin=margin, terms=terms)
+    return write_report(kept, out, groups=groups, margin=margin, terms=terms)
 
 
 def _likely_target(rows: pd.DataFrame, reference: pd.Series, estimate: pd.Series) -> str:
     """Body fat, if the names and the values both suggest it. The paper's bar and the equations need that."""
     if BODY_FAT in rows and rows[BODY_FAT].equals(reference):
         return BODY_FAT
-    names = normalise_name(f"{reference.name} {estimate.name}")
-    low, high = BODY_FAT_RANGE_PCT
-    if FAT_WORDS.search(names) and not OTHER_WORDS.search(names) and low < reference.median() < high:
+    names = f"{reference.name}_{estimate.name}"
+    if FAT_WORDS.search(names) and not OTHER_WORDS.search(names) and reference.median() < MOST_FAT_PCT:
         return BODY_FAT
-    name = normalise_name(str(reference.name))
-    return name if OTHER_WORDS.search(name) else "values"
+    return str(reference.name) if OTHER_WORDS.search(str(reference.name)) else "values"
 
 
 def _refuse_to_overwrite(out: Path, source: Path) -> None:

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import with_bmi
-from shapednet_tf.cohort.columns import SPLITS
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import Terms
+from shapednet_tf.schema.bmi import with_bmi
+from shapednet_tf.schema.columns import SPLITS
+from shapednet_tf.schema.measures import measure_of
 from shapednet_tf.stats import agreement
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired
@@ -20,7 +21,6 @@ from shapednet_tf.stats.repeatability import Repeatability, repeatability
 NUMBERS = ("reference", "estimate", "low", "high", "confidence", "iou")
 OVERALL_MEAN = "The overall mean"
 SEX_MEAN = "Each sex's mean"
-BODY_FAT_MARGIN = 2.0
 RELATIVE_MARGIN = 0.05
 
 
@@ -94,7 +94,7 @@ class Analysis:
     @cached_property
     def equivalence(self) -> agreement.Equivalence:
         relative = RELATIVE_MARGIN * float(self.scored["reference"].abs().mean())
-        default = BODY_FAT_MARGIN if self.terms.is_body_fat else float(f"{relative:.2g}")
+        default = measure_of(self.terms.target).margin or float(f"{relative:.2g}")
         return agreement.equivalence(*self.pairs, margin=self.stated_margin or default)
 
     @cached_property

@@ -2,17 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+
+from shapednet_tf.config import Settings
 
 
 @dataclass(frozen=True)
 class RunFacts:
-    """The run's real settings. All of it is printed in the report, so it must hold no path and no id."""
+    """The run's real settings. A report must print no path and no id from them."""
 
     target: str
     synthetic: bool
     """The model was not fitted and tested on real people."""
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
+    name: str = ""
+    """Of the run's folder."""
+    fitted_on: str = ""
+    reference_method: str = ""
     start: str = ""
     """Words for the starting weights, to follow "started from"."""
     parameters: int = 0
@@ -31,7 +36,7 @@ class RunFacts:
 
     @property
     def interval_level(self) -> float:
-        return float(self.settings.get("interval_level", 0.9))
+        return self.settings.interval_level
 
     @property
     def cross_validated(self) -> bool:

@@ -100,6 +100,11 @@ def forest(labels: pd.Series, table: pd.DataFrame, column: str, title: str) -> F
     axes.hlines(rows[~small], *values[~small].iloc[:, 1:].T.to_numpy(), color=BLUE)
     axes.set_xlim(axes.get_xlim())
     axes.hlines(rows[small], *values[small].iloc[:, 1:].T.to_numpy(), color=BLUE, alpha=0.4)
+    for end, limit, beyond, arrow in zip(
+        ("low", "high"), axes.get_xlim(), (np.less, np.greater), "<>", strict=True
+    ):
+        clipped = rows[beyond(values[f"{column}_{end}"], limit)]
+        axes.scatter(np.full(len(clipped), limit), clipped, 25, BLUE, marker=arrow, clip_on=False, zorder=3)
     axes.set_yticks(rows, [label if len(label) <= 32 else label[:31] + "…" for label in labels])
     axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=title)
     return figure

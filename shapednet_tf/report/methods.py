@@ -1,28 +1,36 @@
 """A methods paragraph, written from the run's real settings. What is not known is left unsaid."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from datetime import date
+from itertools import chain
 
-from shapednet_tf.cohort.columns import SPLITS
-from shapednet_tf.cohort.problems import counted
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import sentence
+from shapednet_tf.schema.columns import SPLITS
+from shapednet_tf.stats.equations import CITATIONS
+from shapednet_tf.wording import counted
+
+SHAPEDNET = "ShapedNet (Nascimento and others, arXiv 2310.09709)"
 
 
 def methods_text(analysis: Analysis) -> str:
     facts = analysis.facts
     parts = [_cohort(analysis), _statistics(analysis)]
     if facts:
-        parts.insert(1, _model(analysis, facts))
+        parts.insert(1, chain(_model(facts), _training(facts), _calibration(facts)))
     return "\n\n".join(" ".join(sentences) for sentences in parts)
 
 
 def _cohort(analysis: Analysis) -> Iterator[str]:
-    rows, terms, facts = analysis.rows, analysis.terms, analysis.facts
+    rows, terms, facts = (
+        analysis.rows.dropna(subset=["reference", "estimate"]),
+        analysis.terms,
+        analysis.facts,
+    )
     if facts and facts.cross_validated:
         # The deployed model's rows repeat the tested ones, and add those who only ever train.
-        rows = max(rows[rows["split"] == "train"], analysis.judged, key=len)
+        rows = max(rows[rows["split"] == "train"], analysis.scored, key=len)
     people = rows.groupby("split")["subject_id"].nunique()
     everyone = rows["subject_id"].nunique()
     who = counted(everyone, "subject") if rows["synthetic"].nunique() > 1 else terms.n_subjects(everyone)
@@ -48,114 +56,101 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
         yield f"The cohort was split by {terms.subject} ({sizes})."
 
 
-def _model(analysis: Analysis, facts: RunFacts) -> Iterator[str]:
-    settings = dict(facts.settings)
-    if not isinstance(views := settings.get("views", ""), str):
-        settings["views"] = ", ".join(views)
-
-    def stated(*templates: str) -> list[str]:
-        """The templates whose settings are all known, filled in."""
-        filled = []
-        for template in templates:
-            try:
-                filled.append(template.format_map(settings))
-            except KeyError:
-                continue
-        return filled
-
-    details = stated("preset {preset}", "trunk {trunk}")
-    details += [f"{facts.parameters:,} parameters"] if facts.parameters else []
-    listed, cutout = f" ({'; '.join(details)})" if details else "", settings.get("reads_cutout")
-    if cutout:
+def _model(facts: RunFacts) -> Iterator[str]:
+    settings, network = facts.settings, facts.settings.network
+    details = f"preset {settings.preset}; trunk {network.trunk}; {facts.parameters:,} parameters"
+    size = f"{network.height_px} \N{MULTIPLICATION SIGN} {network.width_px} pixels (height by width)"
+    if network.reads_cutout:
         yield (
-            "The model was a variant of ShapedNet (Nascimento and others, arXiv 2310.09709): a person "
-            f"finder, then a convolutional network with a regression output{listed}."
+            f"The model was a variant of {SHAPEDNET}: a person finder, then a convolutional network with a "
+            f"regression output ({details})."
         )
     else:
-        yield (
-            "The model was ShapedNet (Nascimento and others, arXiv 2310.09709), a YOLOv3 person detector "
-            f"with a regression output{listed}."
-        )
-    yield from stated("It saw nothing but the photo (views: {views}).")
-    if settings.get("finder"):
+        yield f"The model was {SHAPEDNET}, a YOLOv3 person detector with a regression output ({details})."
+    yield f"It saw nothing but the photo (views: {', '.join(settings.views)})."
+    if settings.finder:
         yield (
             "The person was found, and their posture and view were checked, by a finder built on frozen "
-            "DINOv2-small (Oquab and others, arXiv 2304.07193), which was not trained on this cohort."
+            "DINOv2-small (Oquab and others, arXiv 2304.07193), which was not adapted to this cohort."
         )
-    if cutout:
-        yield from stated(
-            "The network read the person's silhouette from the neck down, at {input_height_px} "
-            "\N{MULTIPLICATION SIGN} {input_width_px} pixels (height by width). Its output also read "
+    if network.reads_cutout:
+        yield (
+            f"The network read the person's silhouette from the neck down, at {size}. Its output also read "
             "DINOv2's features of the person, with the background and the face removed."
         )
+    elif network.reads_region:
+        yield f"The estimate was read in a second pass, on the detected person, at {size}."
     else:
-        yield from stated(
-            "Its pictures were {input_height_px} \N{MULTIPLICATION SIGN} {input_width_px} pixels (height by "
-            "width), in their true proportions."
-        )
-        if settings.get("reads_region"):
-            yield "The estimate was read in a second pass, on the detected person."
-    if settings.get("hides_face") and not cutout:
+        yield f"Photos were letterboxed to {size}."
+    if network.hides_face and network.reads_region and not network.reads_cutout:
         yield "The face was blacked out in that pass."
-    if settings.get("mirror_average"):
-        yield (
-            f"Estimates from the {'silhouette' if cutout else 'photo'} and from its mirror image were "
-            "averaged."
-        )
+    if network.mirror_average:
+        picture = "silhouette" if network.reads_cutout else "photo"
+        yield f"Estimates from the {picture} and from its mirror image were averaged."
+
+
+def _training(facts: RunFacts) -> Iterator[str]:
+    settings, network = facts.settings, facts.settings.network
     if facts.start:
         yield f"Training started from {facts.start}."
-    if cutout:
+    if network.reads_cutout:
         yield (
-            "The output was fitted to the "
-            f"{'logarithm of the ' if settings.get('log_output') else ''}reference by ridge regression, with "
-            "a penalty for each group of features chosen by marginal likelihood."
+            f"The output was fitted to the {'logarithm of the ' if network.log_output else ''}reference by "
+            "ridge regression, with a penalty for each group of features chosen by marginal likelihood."
         )
-    if settings.get("epochs") == 0:
-        yield "All other weights stayed frozen."
-    else:
-        yield from _descent(settings, stated, facts)
-    if settings.get("altered_photos") and settings.get("reads_region"):
-        if not cutout:
-            yield (
-                "The output was then adjusted to read training photos alike with and without a covered face."
-            )
+    yield from _descent(facts) if settings.epochs else ["All other weights stayed frozen."]
+    if settings.altered_photos and network.reads_region:
+        if not network.reads_cutout:
+            yield "The output was then adjusted to read photos alike with and without a covered face."
         yield (
-            "Linear probes, fitted on copies of training photos that were stretched or had a shirt or a "
-            "card drawn on them, refused photos that resembled those."
+            "Linear probes, fitted on copies of training photos that were stretched or had a shirt or a card "
+            "drawn on them, refused photos that resembled those."
         )
-    if analysis.scored["covered"].notna().any():
+
+
+def _descent(facts: RunFacts) -> Iterator[str]:
+    settings, detects = facts.settings, not facts.settings.network.reads_cutout
+    yield (
+        f"The {'summed detection and ' if detects else ''}regression loss was minimised with Adam for "
+        f"{counted(settings.epochs, 'epoch')}, in batches of {settings.batch_size} (seed {settings.seed})."
+    )
+    warm_up = min(settings.warmup_epochs, settings.epochs / 2)
+    yield (
+        f"The learning rate rose to {settings.peak_rate:g} (warm-up epochs: {warm_up:g}), then fell along "
+        "a cosine."
+    )
+    regression = "Huber's loss" if settings.loss.fat == "huber" else "the absolute relative error"
+    confidence = "cross-entropy" if settings.loss.probability == "log" else "squared error"
+    others = f", and the confidence and class terms were {confidence}" if detects else ""
+    yield f"The regression term was {regression}{others}."
+    if settings.augment.made_up and not settings.finder:
+        yield "Empty, crowded and cropped pictures, made from the training photos, taught it to refuse those."
+    if settings.gentle is True:
+        yield "Batch normalisation kept the statistics of the starting weights."
+    if settings.network.bfloat16_weights:
+        yield "The trained convolutions were rounded to bfloat16 before the model was calibrated and scored."
+    if settings.freeze_epochs:
+        yield f"The trunk was frozen for the first {counted(settings.freeze_epochs, 'epoch')}."
+    if facts.best_epoch is not None and not facts.folds:
+        yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
+
+
+def _calibration(facts: RunFacts) -> Iterator[str]:
+    level, sample = f"{facts.interval_level:.0%}", counted(facts.calibration_people, "subject")
+    if facts.half_width is not None and facts.folds:
         yield (
-            f"Each estimate has a {facts.interval_level:.0%} split-conformal interval, calibrated on a "
-            f"held-out sample of {facts.calibration_people:,}."
+            f"The deployed model's {level} interval is the conformal quantile of the absolute out-of-fold "
+            f"errors of {sample}, pooled over the folds. Those errors are of other models than the deployed "
+            "one, so its coverage is approximate."
+        )
+    elif facts.half_width is not None:
+        chose = facts.best_epoch is not None and facts.settings.epochs > 1
+        yield (
+            f"Each estimate has a {level} split-conformal interval, calibrated on the validation set of "
+            f"{sample}{', who also chose the epoch, so it may be slightly narrow' if chose else ''}."
         )
     if facts.synthetic:
         yield "The model has not been fitted and tested on real people."
-
-
-def _descent(settings: Mapping[str, Any], stated: Callable[..., list[str]], facts: RunFacts) -> Iterator[str]:
-    """Training by gradient descent."""
-    detects = not settings.get("reads_cutout")
-    yield from stated(
-        f"The {'summed detection and ' if detects else ''}regression loss was minimised with Adam for "
-        "{epochs} epochs, in batches of {batch_size} (seed {seed}).",
-        "The learning rate rose to {learning_rate:g} (warm-up epochs: {warmup_epochs:g}), "
-        "then fell along a cosine.",
-    )
-    if loss := settings.get("loss"):
-        regression = "Huber's loss" if loss["fat"] == "huber" else "the absolute relative error"
-        confidence = "cross-entropy" if loss["probability"] == "log" else "squared error"
-        others = f", and the confidence and class terms were {confidence}" if detects else ""
-        yield f"The regression term was {regression}{others}."
-    if settings.get("augment", {}).get("made_up") and not settings.get("finder"):
-        yield "Empty, crowded and cropped pictures, made from the training photos, taught it to refuse those."
-    if settings.get("gentle"):
-        yield "Batch normalisation kept the statistics of the starting weights."
-    if settings.get("bfloat16_weights"):
-        yield "The trained convolutions were rounded to bfloat16 before the model was calibrated and scored."
-    if settings.get("freeze_epochs"):
-        yield f"The trunk was frozen for the first {counted(settings['freeze_epochs'], 'epoch')}."
-    if facts.best_epoch is not None and not facts.folds:
-        yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
 
 
 def _statistics(analysis: Analysis) -> Iterator[str]:
@@ -178,8 +173,21 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
         f"at 5%, with a margin of ±{analysis.equivalence.margin:g} {terms.unit}".rstrip()
         + "."
     )
+    if analysis.accuracy["n"] > analysis.accuracy["people"]:
+        yield (
+            "The SD of a single difference came from the variances between and within subjects, by the "
+            "method of Bland and Altman (2007) for a true value that varies."
+        )
+    if not analysis.scored.empty and (
+        used := [CITATIONS[name] for name in analysis.rivals.index if name in CITATIONS]
+    ):
+        yield f"Published equations were used as they stand: {'; '.join(used)}."
     if analysis.repeatability:
         yield "The least significant change is 2.77 times the pooled SD of repeats."
     if analysis.facts and analysis.facts.versions:
         software = ", ".join(f"{name} {version}" for name, version in analysis.facts.versions.items())
         yield f"Software: {software}."
+    if analysis.facts and analysis.facts.name:
+        fitted = f", begun on {analysis.facts.fitted_on}" if analysis.facts.fitted_on else ""
+        yield f"The run is “{analysis.facts.name}”{fitted}."
+    yield f"This report was written on {date.today().isoformat()}."

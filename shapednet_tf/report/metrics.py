@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.columns import SPLITS
 from shapednet_tf.report.analysis import Analysis, accuracy_of
 from shapednet_tf.report.page import Finding
+from shapednet_tf.schema.columns import SPLITS
 from shapednet_tf.stats import agreement
 from shapednet_tf.stats.detection import average_precision, mean_average_precision
 

@@ -3,7 +3,8 @@
 import base64
 import io
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,9 +15,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from shapednet_tf import __version__
-from shapednet_tf.cohort.table import write_table
+from shapednet_tf.errors import InputError
 from shapednet_tf.report.canvas import to_svg
 from shapednet_tf.report.formatting import columns
+from shapednet_tf.tables.writing import write_table
 
 PAGE_NAME = "report.html"
 SYNTHETIC_NOTICE = (
@@ -71,29 +73,54 @@ def write_page(
     sections: Sequence[Section],
     notice: str = "",
     subjects: str = "people",
+    beside: Callable[[Path], None] = lambda scratch: None,
 ) -> Path:
-    """Write the page and its files. A `notice` says why the results are synthetic, and marks them all."""
+    """Write the page, its files and whatever `beside` writes. They replace an earlier report whole.
+
+    A `notice` says why the results are synthetic, and marks them all.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    _remove_earlier_files(folder)
-    blocks: list[dict[str, Any]] = []
-    for section in sections:
-        name = section.stem
-        if any(block["name"] == name for block in blocks):
-            name += f"_{len(blocks) + 1}"
-        blocks.append(_write_section(folder, section, name, bool(notice), subjects))
-    page = templates.get_template("page.html.jinja").render(
-        title=title, notice=notice, findings=findings, sections=blocks, version=__version__
-    )
-    (folder / PAGE_NAME).write_text(page, encoding="utf-8")
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+        scratch, blocks = Path(name), list[dict[str, Any]]()
+        for section in sections:
+            taken = any(block["name"] == section.stem for block in blocks)
+            stem = f"{section.stem}_{len(blocks) + 1}" if taken else section.stem
+            blocks.append(_write_section(scratch, section, stem, bool(notice), subjects))
+        page = templates.get_template("page.html.jinja").render(
+            title=title, notice=notice, findings=findings, sections=blocks, version=__version__
+        )
+        (scratch / PAGE_NAME).write_text(page, encoding="utf-8")
+        beside(scratch)
+        _move_in(scratch, folder)
     return folder / PAGE_NAME
 
 
-def _remove_earlier_files(folder: Path) -> None:
+def _move_in(scratch: Path, folder: Path) -> None:
     """A figure of an earlier report must not pass for part of this one. The user's own files stay."""
-    if (folder / PAGE_NAME).exists():
-        earlier = (folder / PAGE_NAME).read_text(encoding="utf-8", errors="replace")
-        for name in re.findall(r'data-file="(figures/\w+\.svg|tables/\w+\.csv)"', earlier):
+    earlier, new = _files_of(folder / PAGE_NAME), _files_of(scratch / PAGE_NAME)
+    if theirs := sorted(name for name in new - earlier if (folder / name).exists()):
+        raise InputError(f"The report would overwrite {folder / theirs[0]}; give --out another folder.")
+    # The page goes first: it is the list of which files are ours.
+    names = dict.fromkeys([PAGE_NAME, *(str(path.relative_to(scratch)) for path in scratch.rglob("*.*"))])
+
+    def move() -> None:
+        for name in names:
+            if (scratch / name).exists():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (scratch / name).replace(folder / name)
+        for name in earlier - new:
             (folder / name).unlink(missing_ok=True)
+
+    try:
+        move()
+    except KeyboardInterrupt:
+        move()
+        raise
+
+
+def _files_of(page: Path) -> set[str]:
+    text = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
+    return set(re.findall(r'data-file="(figures/\w+\.svg|tables/\w+\.csv)"', text))
 
 
 def _write_section(

@@ -11,7 +11,7 @@ from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.formatting import number, p_statement, span, with_unit
 from shapednet_tf.report.methods import methods_text
 from shapednet_tf.report.page import Section
-from shapednet_tf.report.subgroups import SMALL_GROUP, subgroup_table
+from shapednet_tf.report.subgroups import FEWEST_SHOWN, SMALL_GROUP, subgroup_table
 from shapednet_tf.stats.conformal import fewest_people
 
 
@@ -133,7 +133,9 @@ def _subgroups(analysis: Analysis, groups: Sequence[str]) -> Iterator[Section]:
     yield Section(
         "Subgroups",
         f"Errors with their 95% intervals. A group of fewer than {SMALL_GROUP} {analysis.terms.subjects} is "
-        "marked as small, and drawn hollow: it can hint at a problem, but cannot rule one out.",
+        "marked as small, and drawn hollow: it can hint at a problem, but cannot rule one out. "
+        f"Groups of fewer than {FEWEST_SHOWN} are not shown, nor one that would give those away. An arrow "
+        "marks an interval that runs past the axis.",
         table,
         figures.forest(table["by"] + ": " + table["group"], table, "mae", title),
     )
@@ -157,7 +159,10 @@ def _intervals(analysis: Analysis) -> Iterator[Section]:
         "can fall short."
     )
     if facts.cross_validated:
-        text += " These same results calibrated it, so only a new cohort can test the overall coverage."
+        text += (
+            " Here each fold has the interval that the other folds set; only a new cohort can test the "
+            "deployed one."
+        )
     yield Section(title, text, tables.coverage(analysis), name="coverage")
 
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import bmi_class
-from shapednet_tf.cohort.columns import no_such_column, normalise_name
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.analysis import accuracy_of
 from shapednet_tf.report.formatting import heading
+from shapednet_tf.schema.bmi import bmi_class
+from shapednet_tf.schema.columns import THEIRS, no_such_column, normalise_name
 
 SMALL_GROUP = 20
+FEWEST_SHOWN = 5  # the mean of fewer could give one person's value away
 MOST_LEVELS = 30
 MOST_NUMERIC_LEVELS = 8
 AGE_BANDS = {"under 30": 30, "30 to 39": 40, "40 to 49": 50, "50 to 59": 60, "60 and over": np.inf}
@@ -50,7 +52,7 @@ def groupings(rows: pd.DataFrame, names: Sequence[str] = ()) -> dict[str, pd.Ser
     if "view" in rows and rows["view"].nunique() > 1:
         found["View"] = rows["view"].astype("category")
     for name in names:
-        found.setdefault(heading(name), _categories(rows[name]))
+        found.setdefault(heading(name.removesuffix(THEIRS)), _categories(rows[name]))
     return {name: labels for name, labels in found.items() if labels.notna().any()}
 
 
@@ -65,11 +67,22 @@ def _categories(values: pd.Series) -> pd.Series:
     return pd.cut(values, [-np.inf, *edges, np.inf], labels=labels)
 
 
+def shareable(rows: pd.DataFrame, labels: pd.Series) -> list[tuple[Any, pd.DataFrame]]:
+    """The groups that may be shown. Those left out are enough that the total does not give them away."""
+    groups = list(rows.groupby(labels, observed=True, dropna=False))
+    people = [members.dropna(subset="reference")["subject_id"].nunique() for _, members in groups]
+    order = np.argsort(people, kind="stable")
+    hidden = sum(count < FEWEST_SHOWN for count in people)
+    while 0 < sum(people[place] for place in order[:hidden]) < FEWEST_SHOWN and hidden < len(groups):
+        hidden += 1
+    return [groups[place] for place in sorted(order[hidden:])]
+
+
 def subgroup_table(rows: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
     shown = ["people", "mae", "mae_low", "mae_high", "msd", "msd_low", "msd_high", "mape"]
     records = []
     for name, labels in groupings(rows, names).items():
-        for label, members in rows.groupby(labels, observed=True, dropna=False):
+        for label, members in shareable(rows, labels):
             errors = accuracy_of(members)
             records.append(
                 {"by": name, "group": _label(label)}

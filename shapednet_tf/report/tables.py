@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from shapednet_tf.cohort.columns import SPLITS
 from shapednet_tf.report.analysis import Analysis, accuracy_of
+from shapednet_tf.report.subgroups import FEWEST_SHOWN, shareable
 from shapednet_tf.report.terms import sentence
+from shapednet_tf.schema.columns import SPLITS
 from shapednet_tf.stats import agreement
 from shapednet_tf.stats.detection import average_precision, mean_average_precision
 from shapednet_tf.stats.means import Interval, mean, share
@@ -31,7 +32,7 @@ def _splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _sexes(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     if rows["sex"].nunique() > 1:
-        yield from rows.groupby("sex", observed=True)
+        yield from ((sex, members) for sex, members in shareable(rows, rows["sex"]) if pd.notna(sex))
     yield "all", rows
 
 
@@ -50,7 +51,7 @@ def cohort(analysis: Analysis) -> pd.DataFrame:
         sexes = people["sex"].first().dropna()
         record["female_pct"] = 100 * (sexes == "female").mean()
         for name in ("age", "bmi", "reference"):
-            if name in rows:
+            if name in rows and people[name].mean().count() >= FEWEST_SHOWN:
                 values = people[name].mean()
                 record |= {name: values.mean(), f"{name}_sd": values.std()}
         records.append(record)
@@ -144,7 +145,9 @@ def statuses(analysis: Analysis) -> pd.DataFrame:
             "status": REFUSALS.get(status, status),
             "photos": len(rows),
             "share_pct": 100 * len(rows) / len(judged),
-            "mae": (rows["estimate"] - rows["reference"]).abs().mean(),
+            "mae": (rows["estimate"] - rows["reference"]).abs().mean()
+            if rows["subject_id"].nunique() >= FEWEST_SHOWN
+            else None,
         }
         for status, rows in judged.groupby("status", observed=True)
     )

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from shapednet_tf.cohort.columns import BODY_FAT
-from shapednet_tf.cohort.problems import counted
+from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.wording import counted
 
 UNITS = {"cm": "cm", "mm": "mm", "kg": "kg", "g": "g", "lb": "lb", "pct": "points"}
 

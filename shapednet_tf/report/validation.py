@@ -10,8 +10,6 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from shapednet_tf.cohort.columns import BODY_FAT
-from shapednet_tf.cohort.table import write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing, write_json
 from shapednet_tf.report import verdict
@@ -19,10 +17,12 @@ from shapednet_tf.report.analysis import Analysis, complete, subjects_of
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.formatting import columns
 from shapednet_tf.report.metrics import metrics
-from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding, templates, write_page
+from shapednet_tf.report.page import PAGE_NAME, SYNTHETIC_NOTICE, Finding, templates, write_page
 from shapednet_tf.report.sections import sections
 from shapednet_tf.report.subgroups import check_groups
 from shapednet_tf.report.terms import Terms, sentence
+from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.tables.writing import write_table
 
 UNPROVEN_NOTICE = (
     "This model was not fitted and tested on real people. Whatever it scores here, fit it on real people "
@@ -68,12 +68,14 @@ def write_report(
     margin: float | None = None,
     examples: Sequence[Image.Image] = (),
     terms: Terms | None = None,
+    write: bool = True,
 ) -> Evaluation:
     """Write `predictions.csv`, `metrics.json`, `report.html`, `figures/` and `tables/` into `folder`.
 
     `predictions` has a row for each photo, and needs only `reference` and `estimate`. `groups` are further
     columns to break the errors down by. `margin` is that of the equivalence test, in the target's unit.
-    `terms` names the two methods, where they are not a photo model and its reference.
+    `terms` names the two methods, where they are not a photo model and its reference. Without `write`,
+    the folder is left as it is.
     """
     if margin is not None and not 0 < margin < math.inf:
         raise InputError(f"The equivalence margin is {margin:g}; give one above zero.")
@@ -84,10 +86,9 @@ def write_report(
         SYNTHETIC_NOTICE if subjects != "people" else UNPROVEN_NOTICE if facts and facts.synthetic else ""
     )
     if terms is None:
-        target = facts.target if facts else BODY_FAT
-        terms = Terms(
-            target, reference="DXA" if target == BODY_FAT and subjects == "people" else "the reference"
-        )
+        target, method = (facts.target, facts.reference_method) if facts else (BODY_FAT, "")
+        usual = "DXA" if target == BODY_FAT and subjects == "people" else "the reference"
+        terms = Terms(target, reference=method or usual)
     terms = replace(terms, subjects=subjects, synthetic=bool(notice))
 
     analysis = Analysis(rows, terms, facts, margin)
@@ -95,16 +96,23 @@ def write_report(
         Finding(note, topic="note") for note in (facts.notes if facts else ())
     ]
     parts = list(sections(analysis, history, groups, examples))
-    results = metrics(analysis, findings)
+    results = metrics(analysis, findings) | {"asked": {"groups": groups, "margin": margin}}
 
-    folder = Path(folder)
-    title = sentence(f"{terms.quantity}: {terms.method} against {terms.reference}")
-    page = write_page(
-        folder, title=title, findings=findings, sections=parts, notice=notice, subjects=subjects
-    )
-    # A run keeps its only copy of its predictions here.
-    with replacing(folder / "predictions.csv") as scratch:
-        write_table(predictions, scratch)
-    write_json(results, folder / "metrics.json")
+    def beside(scratch: Path) -> None:
+        with replacing(scratch / "predictions.csv", private=True) as file:
+            write_table(predictions, file)
+        write_json(results, scratch / "metrics.json")
+
+    folder, title = Path(folder), sentence(f"{terms.quantity}: {terms.method} against {terms.reference}")
+    if write:
+        write_page(
+            folder,
+            title=title,
+            findings=findings,
+            sections=parts,
+            notice=notice,
+            subjects=subjects,
+            beside=beside,
+        )
     tables = {part.stem: part.table for part in parts if part.table is not None}
-    return Evaluation(results, predictions, tables, findings, notice, page)
+    return Evaluation(results, predictions, tables, findings, notice, folder / PAGE_NAME)

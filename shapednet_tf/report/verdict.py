@@ -47,6 +47,11 @@ def _error(analysis: Analysis) -> Iterator[Finding]:
     if not math.isnan(limits.sd):
         reach = with_unit(span(limits.lower.value, limits.upper.value), terms.unit)
         text += f" For 95% of {terms.subjects}, expect an error of {reach}."
+    if limits.bias.low > 0 or limits.bias.high < 0:
+        text += (
+            f" It reads {'high' if limits.bias.value > 0 else 'low'}: the bias is "
+            f"{with_interval(limits.bias, terms.unit)}."
+        )
     yield Finding(text, topic="error")
 
 
@@ -167,14 +172,17 @@ def _intervals(analysis: Analysis) -> Iterator[Finding]:
         text = f"Too few {terms.subjects} were held out to give an estimate its own {level} interval."
         yield Finding(text, "caution", "interval")
         return
-    width = with_unit(number((scored["high"] - scored["low"]).median() / 2), terms.unit)
+    width = with_unit(number(facts.half_width or (scored["high"] - scored["estimate"]).median()), terms.unit)
     text = (
         f"Each estimate's {level} interval (± {width}) holds the reference in {coverage.value:.0%} of photos"
     )
+    if facts.cross_validated:
+        text = (
+            f"The deployed model's {level} interval is ± {width}. Set in the same way from the other folds, "
+            f"it holds the reference in {coverage.value:.0%} of each fold's photos"
+        )
     if coverage.high < facts.interval_level - COVERAGE_SLACK:
         yield Finding(f"{text}, so it is too narrow for this cohort.", "bad", "interval")
-    elif facts.cross_validated:
-        yield Finding(f"{text}, which are the photos that set it.", topic="interval")
     else:
         yield Finding(f"{text}.", topic="interval")
 

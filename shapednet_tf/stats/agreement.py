@@ -78,11 +78,13 @@ def bland_altman(
 
 
 def _single_photo_sd(rows: pd.DataFrame) -> float:
-    """The scatter of people's means, plus the part of the scatter within people that averaging hid."""
-    each = rows.groupby("person")["difference"]
-    squares = ((rows["difference"] - each.transform("mean")) ** 2).sum()
-    within = squares / max(len(rows) - each.ngroups, 1)
-    return math.sqrt(each.mean().var() + (1 - (1 / each.size()).mean()) * within)
+    """From a one-way analysis of variance by person (Bland and Altman, 2007, where the true value varies)."""
+    differences, each = rows["difference"], rows.groupby("person")["difference"]
+    total, people, means = len(rows), each.ngroups, each.transform("mean")
+    within = ((differences - means) ** 2).sum() / max(total - people, 1)
+    between = ((means - differences.mean()) ** 2).sum() / (people - 1)
+    divisor = (total**2 - (each.size() ** 2).sum()) / ((people - 1) * total)
+    return math.sqrt((between - within) / divisor + within)
 
 
 def proportional_bias(reference: ArrayLike, estimate: ArrayLike, people: ArrayLike | None = None) -> Trend:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import with_bmi
+from shapednet_tf.schema.bmi import with_bmi
 
 Values = float | np.ndarray
 
@@ -57,6 +57,15 @@ EQUATIONS: dict[str, Callable[..., Values]] = {
     "Deurenberg": deurenberg,
     "US Navy": navy,
     "BAI": bai,
+}
+CITATIONS = {
+    "RFM": "relative fat mass (RFM; Woolcott and Bergman, 2018), 64 - 20 height / waist + 12 for women",
+    "CUN-BAE": "the Clínica Universidad de Navarra body adiposity estimator (CUN-BAE; Gómez-Ambrosi and "
+    "others, 2012), a polynomial in BMI, age and sex",
+    "Deurenberg": "the equation of Deurenberg and others (1991), 1.2 BMI + 0.23 age - 5.4 - 10.8 for men",
+    "US Navy": "the US Navy's circumference equations for density (Hodgdon and Beckett, 1984), with Siri's "
+    "equation",
+    "BAI": "the body adiposity index (BAI; Bergman and others, 2011), hip in cm / (height in m)^1.5 - 18",
 }
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.problems import counted
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
 from shapednet_tf.report.formatting import with_interval
+from shapednet_tf.run.train import train
 from shapednet_tf.stats.comparisons import Paired
 from shapednet_tf.stats.means import Interval
 from shapednet_tf.studies.journal import Journal, digest
-from shapednet_tf.training.job import train
 from shapednet_tf.training.plan import choose_settings
+from shapednet_tf.wording import counted
 
 
 class Arms:

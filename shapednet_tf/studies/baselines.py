@@ -1,30 +1,37 @@
 """The `baselines` study: what a tape measure achieves on the same people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.bmi import with_bmi
-from shapednet_tf.cohort.columns import BODY_FAT, normalise_name
-from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.split import ALWAYS_TRAINS
-from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
+from shapednet_tf.files import replacing
 from shapednet_tf.progress import track
-from shapednet_tf.report.inputs import number_column, person_ids
 from shapednet_tf.report.terms import Terms
+from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.schema.bmi import with_bmi
+from shapednet_tf.schema.columns import BOX, normalise_name
+from shapednet_tf.schema.measures import BODY_FAT, MEASURES
 from shapednet_tf.stats.equations import tape_estimates
 from shapednet_tf.studies.baselines_report import MEAN_GUESS, PHOTO_MODEL, Baselines, write_baselines
 from shapednet_tf.studies.journal import Journal, digest
-from shapednet_tf.studies.measures import tape_inputs
+from shapednet_tf.studies.measures import input_names, tape_inputs
 from shapednet_tf.studies.rivals import RIVALS, Rival
-from shapednet_tf.studies.run_results import RunResults
+from shapednet_tf.tables.options import TableOptions
+from shapednet_tf.tables.people import person_ids
+from shapednet_tf.tables.reading import Rows, measures_of, read_rows
+from shapednet_tf.tables.results import result_name
+from shapednet_tf.tables.writing import write_table
+from shapednet_tf.wording import counted, listing
 
 FEWEST_TO_FIT = 8
+FEW = 0.05  # of the rows
 KEYS = ["subject_id", "reference"]
 
 
@@ -37,7 +44,7 @@ def study_baselines(
     inputs: Sequence[str] = (),
     folds: int = 5,
     seed: int = 0,
-    columns: Mapping[str, str] | None = None,
+    **options: Unpack[TableOptions],
 ) -> Baselines:
     """Fit the paper's rivals on the table's measures, and score them beside the published equations.
 
@@ -45,22 +52,35 @@ def study_baselines(
     are used instead, and its photo model joins the comparison. Called again, the study resumes.
     """
     source, out = Path(table), Path(out)
-    results = RunResults.read(Path(run)) if run else None
-    target = normalise_name(target or (results.target if results else BODY_FAT))
-    if results and target != results.target:
-        raise InputError(f"{run} estimates {results.target}, not {target}; leave out --target.")
+    results = RunFolder(Path(run)) if run else None
+    target = normalise_name(target or (results.config.target if results else BODY_FAT))
+    if results and target != results.config.target:
+        raise InputError(f"{run} estimates {results.config.target}, not {target}; leave out --target.")
     if folds < 2 or seed < 0:
         raise InputError("--folds must be 2 or more, and --seed 0 or more.")
 
-    rows, notes = _usable_rows(with_bmi(read_table(source, columns=columns)), target, source)
+    given = read_rows(source, target, *inputs, **options)
+    names = input_names(given, target, inputs)
+    rows, notes = _usable_rows(given, target)
     if results:
         rows = rows[rows["subject_id"].isin(results.folds.index)]
         _require_same_people(rows, results, source)
     # The photos of one scan repeat its measures. Those count once.
-    scans = rows[KEYS].join(tape_inputs(rows, target, inputs, source)).groupby(KEYS).first()
+    scans = (
+        rows[KEYS]
+        .join(tape_inputs(rows, names, by_name=bool(inputs)).rename(columns=result_name))
+        .groupby(KEYS)
+        .first()
+    )
     people = scans.index.get_level_values("subject_id")
     fold = people.map(results.folds if results else _dealt_folds(people.unique(), folds, seed)).to_numpy()
     _require_enough(people, fold, source)
+    numeric = given.table.select_dtypes("number").columns
+    if not inputs and (unused := list(numeric.difference([*scans, target, *BOX], sort=False))):
+        notes.append(
+            f"Not used as inputs: {listing(unused)}. Map a body measure with --column, as in "
+            "waist_cm=THEIRS, or choose with --inputs."
+        )
 
     plan = {"study": "baselines", "target": target, "inputs": list(scans), "seed": seed}
     plan |= {"table": digest(scans.reset_index()), "folds": digest(pd.DataFrame({"fold": fold}))}
@@ -72,31 +92,42 @@ def study_baselines(
     estimates = estimates.assign(fold=fold).join(described.filter(["sex", "synthetic"]))
     estimates = estimates[fold != ALWAYS_TRAINS].reset_index()
     if results:
-        estimates = results.tested.rename(columns={"estimate": PHOTO_MODEL}).merge(estimates, on=KEYS)
+        estimates = _tested(results).rename(columns={"estimate": PHOTO_MODEL}).merge(estimates, on=KEYS)
         methods.insert(0, PHOTO_MODEL)
 
     twins = bool(rows["synthetic"].all())
     terms = Terms(
         target,
         subjects="twins" if twins else "people",
-        synthetic=twins or bool(results and results.synthetic),
+        synthetic=twins or bool(results and results.config.synthetic),
     )
-    write_table(estimates, out / "predictions.csv")
+    with replacing(out / "predictions.csv", private=True) as file:
+        write_table(estimates, file)
     return write_baselines(out, estimates, methods, inputs=list(scans), terms=terms, notes=notes)
 
 
-def _usable_rows(table: pd.DataFrame, target: str, source: Path) -> tuple[pd.DataFrame, list[str]]:
+def _usable_rows(given: Rows, target: str) -> tuple[pd.DataFrame, list[str]]:
     """The rows to study, and a note on each kind that was left out."""
+    source, notes = given.source, []
+    if target != "bmi":
+        given.require(target)
+    # Siri's equation gives the leanest men such values.
+    if (
+        target == BODY_FAT
+        and 0 < (too_lean := given.table[target].between(0, MEASURES[target].low, "left")).mean() < FEW
+    ):
+        given, numbers = given.without(too_lean), listing(list(too_lean.index[too_lean]))
+        notes.append(
+            f"Left out: {counted(too_lean.sum(), 'row')} with less body fat than anybody has ({numbers})."
+        )
+    table = with_bmi(given.checked(measures_of(*given.table.columns.intersection([target]))))
+    if target not in table:
+        given.require(target)
     rows = table.assign(
-        subject_id=person_ids(table, source),
-        reference=number_column(table, target, source),
-        synthetic=table.get("synthetic", False),
+        subject_id=person_ids(table), reference=table[target], synthetic=table.get("synthetic", False)
     )
-    is_fat = "fat" in target
     left_out = {
         f"with no {target}": rows["reference"].isna(),
-        "with body fat of 0 or less, which nobody has": (rows["reference"] <= 0) & is_fat,
-        "with body fat of 100% or more, which nobody has": (rows["reference"] >= 100) & (target == BODY_FAT),
         "of twins, as the table also has real people": rows["synthetic"] & (not rows["synthetic"].all()),
     }
     usable = ~pd.DataFrame(left_out).any(axis=1)
@@ -104,7 +135,7 @@ def _usable_rows(table: pd.DataFrame, target: str, source: Path) -> tuple[pd.Dat
         raise InputError(
             f"{source} has no usable value of {target}; fill them in, or choose another --target."
         )
-    notes = [
+    notes += [
         f"Left out: {counted(found.sum(), 'row')} {why}." for why, found in left_out.items() if found.any()
     ]
     return rows[usable], notes
@@ -114,12 +145,16 @@ def _dealt_folds(people: pd.Index, folds: int, seed: int) -> pd.Series:
     return pd.Series(np.random.default_rng(seed).permutation(len(people)) % folds, index=people)
 
 
-def _require_same_people(rows: pd.DataFrame, results: RunResults, source: Path) -> None:
-    known = pd.MultiIndex.from_frame(results.tested[KEYS]).isin(pd.MultiIndex.from_frame(rows[KEYS]))
+def _tested(run: RunFolder) -> pd.DataFrame:
+    return run.predictions.query("split == 'test'")[[*KEYS, "estimate"]]
+
+
+def _require_same_people(rows: pd.DataFrame, results: RunFolder, source: Path) -> None:
+    known = pd.MultiIndex.from_frame(_tested(results)[KEYS]).isin(pd.MultiIndex.from_frame(rows[KEYS]))
     if not known.all():
         raise InputError(
             f"{source} lacks {counted((~known).sum(), 'test photo')} of the run, or gives another "
-            f"{results.target}. Give the table that the run was fitted on."
+            f"{results.config.target}. Give the table that the run was fitted on."
         )
 
 

@@ -11,10 +11,11 @@ from shapednet_tf.report import published
 from shapednet_tf.report.figures import axis_label, forest
 from shapednet_tf.report.formatting import number, with_interval
 from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding, Section, write_page
+from shapednet_tf.report.subgroups import shareable
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired
-from shapednet_tf.stats.equations import EQUATIONS
+from shapednet_tf.stats.equations import CITATIONS, EQUATIONS
 from shapednet_tf.stats.means import Interval
 from shapednet_tf.studies.rivals import INNER_FOLDS, LIMIT_SD, MOST_KERNEL_ROWS, MOST_TUNING_ROWS, RIVALS
 
@@ -150,10 +151,11 @@ def _sections(
         gaps,
         name="paired",
     )
-    if "sex" in rows and rows["sex"].nunique() > 1:
-        by_sex = {sex: _scores(members, list(scores["method"])) for sex, members in rows.groupby("sex")}
+    if "sex" in rows and len(sexes := shareable(rows, rows["sex"])) > 1:
+        by_sex = {sex: _scores(members, list(scores["method"])) for sex, members in sexes if pd.notna(sex)}
         table = pd.concat(by_sex, names=["sex"]).reset_index(level="sex").reset_index(drop=True)
         yield Section("By sex", "The same fits, scored for each sex.", table)
+    cited = [CITATIONS[name] for name in scores["method"] if name in CITATIONS]
     folds = rows["fold"].nunique()
     design = f"{folds}-fold cross-validation by {terms.subject}" if folds > 1 else "one held-out test set"
     yield Section(
@@ -163,7 +165,8 @@ def _sections(
         f"scaling, limiting inputs to ±{LIMIT_SD} SD, selecting them and tuning (by an inner "
         f"{INNER_FOLDS}-fold search for the lowest MAE) "
         f"all used the training {terms.subjects} alone. Tuning used at most {MOST_TUNING_ROWS} rows, and a "
-        f"support vector machine at most {MOST_KERNEL_ROWS:,}. Equations were used as published.",
+        f"support vector machine at most {MOST_KERNEL_ROWS:,}. Equations were used as published"
+        f"{': ' if cited else ''}{'; '.join(cited)}.",
         pd.DataFrame({"method": name, "as_built_here": rival.description} for name, rival in RIVALS.items()),
     )
     if terms.is_body_fat:

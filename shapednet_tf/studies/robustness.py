@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.photos import read_file, read_photo
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.canvas import canvas_of, in_batches
+from shapednet_tf.images.canvas import canvas_of, in_batches
+from shapednet_tf.images.photos import read_file, read_photo
 from shapednet_tf.inference.statuses import OK
 from shapednet_tf.progress import track
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
-from shapednet_tf.run import Run
+from shapednet_tf.run.run import Run
 from shapednet_tf.stats.means import mean
 from shapednet_tf.studies.disturbances import DISTURBANCES, RESHOOTS
 from shapednet_tf.studies.journal import Journal, digest

@@ -7,7 +7,6 @@ import pandas as pd
 
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.problems import counted
 from shapednet_tf.cohort.rules import MIN_PEOPLE
 from shapednet_tf.cohort.split import split_people
 from shapednet_tf.errors import InputError
@@ -17,6 +16,7 @@ from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired, tukey
 from shapednet_tf.studies.arms import Arms, compared
 from shapednet_tf.studies.outcome import Outcome
+from shapednet_tf.wording import counted
 
 SEXES = ("male", "female")
 NEUTRAL = "sex-neutral"

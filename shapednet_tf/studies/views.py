@@ -7,17 +7,17 @@ import pandas as pd
 
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import VIEWS
 from shapednet_tf.cohort.split import split_people
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
+from shapednet_tf.evaluation.calibrate import combined_errors
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
+from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.stats.means import mean
 from shapednet_tf.studies.arms import Arms, compared
 from shapednet_tf.studies.outcome import Outcome
-from shapednet_tf.training.calibrate import combined_errors
 
 FRONT_MODEL = "front, by its own model"
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.config import Augment, Settings
 from shapednet_tf.inference.finder import outline
 from shapednet_tf.network.assignment import Truth
+from shapednet_tf.parallel import in_order
+from shapednet_tf.schema.columns import BOX
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.pictures import Picture, Studio, Subject
 
@@ -48,6 +48,7 @@ class Batches:
         self.steps = steps_per_epoch(len(rows), settings)
         self._paths, self._photos = rows["path"].tolist(), rows["photo"].tolist()
         self._boxes_px, self._fat = rows[list(BOX)].to_numpy(float), rows[target].to_numpy(float)
+        self._people = rows["subject_id"].to_numpy(str)
         self._boxed = np.flatnonzero(np.isfinite(self._boxes_px).all(axis=1))
         self._cache, self._settings, self._training = cache, settings, training
 
@@ -57,6 +58,11 @@ class Batches:
 
     def photos(self, epoch: int, step: int) -> list[str]:
         return [self._photos[row] for row in self._plan(epoch)[step, :, 1]]
+
+    def people(self, epoch: int) -> np.ndarray:
+        """Who is in each of an epoch's pictures that has a reference, in their order."""
+        _, rows, made_up = self._plan(epoch).reshape(-1, 3).T
+        return self._people[rows[made_up == 0]]
 
     def _random(self, epoch: int, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, epoch if self._training else 0, stream])

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from shapednet_tf.cohort.parallel import in_order
-from shapednet_tf.cohort.photos import UnreadablePhoto
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.canvas import Canvas, in_batches, read_canvas, stack
+from shapednet_tf.images.canvas import Canvas, in_batches, read_canvas, stack
+from shapednet_tf.images.photos import UnreadablePhoto
 from shapednet_tf.inference.finder import Finder, Sighting, unbatched
+from shapednet_tf.parallel import in_order
 from shapednet_tf.progress import track
 
 

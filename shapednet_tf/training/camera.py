@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from shapednet_tf.config import Augment, Network
-from shapednet_tf.inference.canvas import Canvas
+from shapednet_tf.images.canvas import Canvas
 
 LUMA = np.array([0.299, 0.587, 0.114])
 

@@ -2,7 +2,8 @@
 
 import functools
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.config import Settings
-from shapednet_tf.errors import InputError
+from shapednet_tf.errors import InputError, TrainingError
 from shapednet_tf.runtime import cpu_has_bfloat16
 
 FLOAT16_CAPABILITY = (7, 0)
@@ -78,6 +79,21 @@ def find_devices() -> Devices:
         return Devices(tf.distribute.MultiWorkerMirroredStrategy())
     local = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     return Devices(tf.distribute.MirroredStrategy(local) if len(local) > 1 else tf.distribute.get_strategy())
+
+
+@contextmanager
+def device_errors() -> Iterator[None]:
+    """TensorFlow's complaints about devices, with what to do about each."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise TrainingError(
+            "The device ran out of memory. Start a new run with a higher --accumulate."
+        ) from error
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        raise TrainingError(
+            "A machine in TF_CONFIG stopped answering. Start them all with --resume."
+        ) from error
 
 
 def has_gpu() -> bool:

@@ -9,23 +9,24 @@ import keras
 import numpy as np
 import pandas as pd
 
-from shapednet_tf import run_files
-from shapednet_tf.cohort.columns import BOX, VIEWS
-from shapednet_tf.cohort.table import write_table
 from shapednet_tf.config import Settings
+from shapednet_tf.evaluation.calibrate import calibrate, summarise_training
+from shapednet_tf.evaluation.scoring import READ, readings_table, with_verdicts
 from shapednet_tf.files import replacing
 from shapednet_tf.images.alterations import KINDS
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.examiner import Readings
-from shapednet_tf.inference.scoring import READ, readings_table, with_verdicts
 from shapednet_tf.network.folding import round_to_bfloat16
-from shapednet_tf.network.keras_file import save_model
 from shapednet_tf.network.model import output_of
+from shapednet_tf.network.weights.keras_file import save_model
 from shapednet_tf.progress import say
+from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.schema.columns import BOX, VIEWS
+from shapednet_tf.tables.writing import write_table
 from shapednet_tf.training import probes
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
-from shapednet_tf.training.calibrate import calibrate, summarise_training
 from shapednet_tf.training.checkpoint import Checkpoint
 from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.loop import Loop
@@ -98,7 +99,7 @@ class Fitting:
         model = self._train(training, training[:0], scratch / STATE, label, epochs_after)
         if self.devices.is_chief:
             read, _ = self._read(model, self.rows[self.rows["fold"] == fold], training)
-            with replacing(self._fold_file(fold)) as file:
+            with replacing(self._fold_file(fold), private=True) as file:
                 read[READ].to_csv(file, index=False)
             if self.settings.epochs:
                 shutil.rmtree(scratch)
@@ -108,7 +109,8 @@ class Fitting:
 
     def _fold_readings(self, fold: int) -> pd.DataFrame:
         rows = self.rows[self.rows["fold"] == fold]
-        read = pd.read_csv(self._fold_file(fold)).set_axis(rows.index)
+        with RunFolder(self.folder).reading(str(self._fold_file(fold).relative_to(self.folder))) as file:
+            read = pd.read_csv(file).set_axis(rows.index)
         # Format 1 had no probes, so its folds lack their columns.
         return rows.assign(**read.reindex(columns=READ).fillna({"in_view": 1}), split="test")
 
@@ -207,7 +209,10 @@ class Fitting:
     ) -> Calibration:
         """Steady the output against covered faces, and fit the probes that refuse other alterations."""
         # In the order of their hashes, so that the folds choose mostly the same photos, and read them once.
-        boxed, count = training.dropna(subset=BOX).sort_values("sha256"), self.settings.altered_photos
+        boxed, count = (
+            training.dropna(subset=BOX).drop_duplicates("path").sort_values("sha256"),
+            self.settings.altered_photos,
+        )
         steadies = not self.settings.network.reads_cutout  # whose trunk was pretrained to be steady
         some, faces = boxed.head(count), boxed.head(count * (probes.FACES_EACH if steadies else 1))
         altered = [read(probes.altered_copies(self.cache, some, kind)) for kind in KINDS]
@@ -217,7 +222,7 @@ class Fitting:
         )
         spread, fat = plain.detail[:: -(-len(training) // probes.MOST_PLAIN_PHOTOS)], model.get_layer("fat")
         if steadies:
-            fat.set_weights(probes.steadied(*fat.get_weights(), spread, covered.detail - uncovered.detail))
+            fat.set_weights(probes.steadied(fat.get_weights(), spread, covered.detail - uncovered.detail))
 
         summary = summarise_training(
             np.r_[plain.features, covered.features[:count]], training[self.target].to_numpy()

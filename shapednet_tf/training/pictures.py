@@ -9,7 +9,7 @@ import numpy as np
 
 from shapednet_tf.config import Augment, Network
 from shapednet_tf.images.alterations import Stature, cover_face
-from shapednet_tf.inference.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas
+from shapednet_tf.images.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas
 from shapednet_tf.training.camera import Window, relight, shoot
 
 FRAME_ASPECTS = (9 / 16, 2 / 3, 3 / 4, 1, 4 / 3, 16 / 9)

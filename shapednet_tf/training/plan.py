@@ -4,6 +4,7 @@ import math
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from importlib.metadata import version
 from typing import Any
 
@@ -11,22 +12,23 @@ import pandas as pd
 from scipy.stats import boxcox_llf
 
 from shapednet_tf import __version__
-from shapednet_tf.cohort import learned
 from shapednet_tf.cohort.boxes import fill_boxes
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, split_people
 from shapednet_tf.cohort.views import in_views
 from shapednet_tf.config import COMPACT_FROM_RANDOM, TYPICAL_OUTPUT, Settings, preset_settings
 from shapednet_tf.errors import InputError
+from shapednet_tf.evaluation import learned
 from shapednet_tf.inference.detectors import with_finder
-from shapednet_tf.inference.records import FIELDS
 from shapednet_tf.progress import say
-from shapednet_tf.run_files import RunConfig
+from shapednet_tf.run.folder import RunConfig
+from shapednet_tf.schema.columns import BOX
+from shapednet_tf.schema.records import FIELDS
 from shapednet_tf.training.batches import steps_per_epoch
 from shapednet_tf.training.devices import Devices, has_gpu
 from shapednet_tf.training.start import Start, find_start, preset_of
+from shapednet_tf.wording import listing
 
 LARGE_COHORT = 500  # people: enough for the paper's network, and for one split
 DEFAULT_FOLDS = 5
@@ -70,7 +72,7 @@ def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
     )
 
 
-def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
+def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_method: str = "") -> Plan:
     if cohort.target in FIELDS:
         raise InputError(
             f"A prediction has a field named {cohort.target} already; rename the target's column."
@@ -79,6 +81,15 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
         raise InputError(
             f"A batch of {settings.batch_size} cannot be shared between {devices.count} device(s) in "
             f"{settings.accumulate} piece(s) each. Make --batch-size a multiple of {pieces}."
+        )
+    if (
+        settings.loss.fat == "relative"
+        and (zeros := cohort.table.loc[cohort.table[cohort.target] == 0, "row"]).size
+    ):
+        raise InputError(
+            f"{cohort.path}: {cohort.target} is 0 in rows {listing(list(zeros.unique()))}, and this preset's "
+            "loss is a "
+            'relative error. Choose another preset, or set loss.fat = "huber".'
         )
     findings = check_cohort(cohort)
     findings.raise_errors()
@@ -120,9 +131,11 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
 
     scale = training[cohort.target].mean() / TYPICAL_OUTPUT if settings.network.fat_start == "mean" else 1
     epochs = max(settings.epochs, math.ceil(settings.min_steps / steps_per_epoch(len(training), settings)))
-    network = {"output_scale": float(f"{scale:.2g}"), **start.network}
+    network = {"output_scale": float(f"{scale or 1:.2g}"), **start.network}
     if settings.network.reads_cutout:
-        network["log_output"] = _is_skewed(training.groupby("subject_id")[cohort.target].mean())
+        network["log_output"] = _is_skewed(
+            training.drop_duplicates(["subject_id", cohort.target])[cohort.target]
+        )
     config = RunConfig(
         settings=settings.changed(
             {"folds": folds if folds > 1 else 0, "epochs": epochs, "finder": finder, "network": network}
@@ -133,6 +146,9 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
         start=start.words + (REFITTED if start.refits_output(settings.network) else ""),
         start_sha256=start.sha256,
         notes=notes,
+        reference_method=reference_method,
+        fitted_on=date.today().isoformat(),
+        table_options={"photos": cohort.photo_pattern, **cohort.options},
         versions={"shapednet_tf": __version__, "python": platform.python_version()}
         | {name: version(name) for name in ("tensorflow", "keras", "numpy")},
     )
@@ -144,7 +160,11 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices) -> Plan:
 
 def _is_skewed(values: pd.Series) -> bool:
     """As BMI is, whose errors grow with it. Body fat is not."""
-    return values.nunique() > 2 and bool(boxcox_llf(0, values) - boxcox_llf(1, values) > LOG_EVIDENCE)
+    return (
+        values.min() > 0
+        and values.nunique() > 2
+        and bool(boxcox_llf(0, values) - boxcox_llf(1, values) > LOG_EVIDENCE)
+    )
 
 
 def _people(table: pd.DataFrame) -> int:

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 
 from shapednet_tf.config import Network
 from shapednet_tf.training.batches import Batches
@@ -35,8 +35,13 @@ def fit_fat_output(model: keras.Model, network: Network, batches: Batches) -> bo
             break
     found = np.array(features, float)
     missed = targets - found @ kernel[:, 0] - bias
-    ridge = RidgeCV(PENALTIES).fit(found, missed)
-    before, after = np.mean(missed**2), -ridge.best_score_  # the latter leaves each photo out in turn
+    # Leaving out a photo would leave its person's others in, so the penalty is chosen on one photo of each.
+    each = np.sort(np.unique(batches.people(0)[: len(found)], return_index=True)[1])
+    tuned = RidgeCV(PENALTIES).fit(found[each], missed[each])
+    ridge = (
+        tuned if len(each) == len(found) else Ridge(tuned.alpha_ * len(found) / len(each)).fit(found, missed)
+    )
+    before, after = np.mean(missed[each] ** 2), -tuned.best_score_
     suited = bool(before < SUITED_ERROR * np.var(targets) and after > SUITED_REMAINDER * before)
     # Where the output suits, the regression would learn only what the references' noise happens to follow.
     change, shift = (0, missed.mean()) if suited else (ridge.coef_[:, None], ridge.intercept_)

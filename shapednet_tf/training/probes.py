@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from shapednet_tf.cohort.columns import BOX, VIEWS
 from shapednet_tf.images.alterations import KINDS, Stature, cover_face, hold_card, loose_shirt
-from shapednet_tf.inference.canvas import Canvas, canvas_of
+from shapednet_tf.images.canvas import Canvas, canvas_of
+from shapednet_tf.schema.columns import BOX, VIEWS
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.twins import draw_people, photograph
 from shapednet_tf.twins.scenes import SCENES
@@ -62,9 +62,9 @@ def twins_from_every_view(cache: CanvasCache) -> tuple[list[str], np.ndarray]:
     return keys, np.arange(len(people)) % len(VIEWS)
 
 
-def steadied(kernel: np.ndarray, bias: np.ndarray, plain: np.ndarray, moves: np.ndarray) -> list[np.ndarray]:
+def steadied(weights: list[np.ndarray], plain: np.ndarray, moves: np.ndarray) -> list[np.ndarray]:
     """An output's weights, changed so that `plain` photos read as before, and a cover `moves` none."""
-    mean = plain.mean(axis=0)
+    (kernel, bias), mean = weights, plain.mean(axis=0)
     design = np.r_[plain - mean, STEADINESS * moves]
     wanted = np.r_[np.zeros(len(plain), "float32"), -STEADINESS * moves @ kernel[:, 0]]
     change = (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from shapednet_tf.cohort.parallel import in_order
 from shapednet_tf.config import Network
-from shapednet_tf.inference.canvas import in_batches, stack
+from shapednet_tf.images.canvas import in_batches, stack
 from shapednet_tf.inference.examiner import Examiner, Readings, joined
+from shapednet_tf.parallel import in_order
 from shapednet_tf.progress import track
 from shapednet_tf.training.cache import CanvasCache
 

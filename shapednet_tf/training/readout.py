@@ -21,6 +21,8 @@ MOST_PEOPLE_TO_TUNE = 1000  # the likelihood takes the cube of their number
 MOST_PHOTOS_TO_FACTORISE = 4000
 # A weak log-normal prior on each group's variance, as a share of the references'. It steadies a small cohort.
 PRIOR_LOG_VARIANCE, PRIOR_SPREAD = -3.0, 3.0
+# A firmer one on the noise's, which a few people cannot tell from the share of thousands of features.
+NOISE_LOG_VARIANCE, NOISE_SPREAD = -2.0, 0.7
 
 
 class Group(NamedTuple):
@@ -97,15 +99,17 @@ def _variances(grams: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
     """The most probable variance of each group's share of the targets, and last that of the noise."""
     parts = np.stack([*grams, np.eye(len(targets))], dtype=float)
 
+    centre = np.array([PRIOR_LOG_VARIANCE] * len(grams) + [NOISE_LOG_VARIANCE])
+    spread = np.array([PRIOR_SPREAD] * len(grams) + [NOISE_SPREAD])
+
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
         # The constant stands for the bias.
         factor = linalg.cho_factor(np.tensordot(np.exp(logs), parts, 1) + 1, lower=True)
         inverse = linalg.cho_solve(factor, np.eye(len(targets)))
-        pull, unusual = inverse @ targets, (logs - PRIOR_LOG_VARIANCE) / PRIOR_SPREAD
+        pull, unusual = inverse @ targets, (logs - centre) / spread
         slopes = np.exp(logs) * np.tensordot(parts, inverse - np.outer(pull, pull), 2) / 2
         value = (targets @ pull + unusual @ unusual) / 2 + np.log(np.diag(factor[0])).sum()
-        return value, slopes + unusual / PRIOR_SPREAD
+        return value, slopes + unusual / spread
 
-    start = np.full(len(parts), PRIOR_LOG_VARIANCE)
-    found = optimize.minimize(cost, start, jac=True, bounds=[(-9, 3)] * len(parts), options={"ftol": 1e-6})
+    found = optimize.minimize(cost, centre, jac=True, bounds=[(-9, 3)] * len(parts), options={"ftol": 1e-6})
     return np.exp(found.x)

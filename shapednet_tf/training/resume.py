@@ -8,14 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.config import Settings, flatten
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import write_json
-from shapednet_tf.run_files import CHECKPOINT, RunConfig
+from shapednet_tf.run.folder import MANIFEST, RunFolder
+from shapednet_tf.schema.columns import BOX
 from shapednet_tf.training.plan import Plan
 
-MANIFEST = f"{CHECKPOINT}/cohort.json"
 # These change no result. The starting weights are compared by their contents, and may move.
 FREE_TO_CHANGE = ("tensorboard", "weights")
 # Kept rather than made again, since a later release may split people or find boxes a little differently.
@@ -25,8 +24,8 @@ SHOWN = 5
 
 def resumed_settings(folder: Path, target: str, changes: Mapping[str, Any]) -> Settings:
     """The run's own settings. Those given again must be the same."""
-    stored = RunConfig.load(folder)
-    settled = {"folds": 0} if changes.get("folds") == 1 else {}
+    stored = RunFolder(folder).config
+    settled: dict[str, Any] = {"folds": 0} if changes.get("folds") == 1 else {}
     settled |= {"finder": stored.settings.finder} if changes.get("finder") == "auto" else {}
     asked = stored.settings.changed({**changes, **settled})
     before = {"target": stored.target, **dict(flatten(asdict(stored.settings)))}
@@ -38,16 +37,17 @@ def resumed_settings(folder: Path, target: str, changes: Mapping[str, Any]) -> S
 
 def remember_cohort(folder: Path, plan: Plan) -> None:
     tables = {"given": _given(plan), "decided": _by_photo(plan.rows.filter(DECIDED), plan)}
-    write_json(tables, folder / MANIFEST)
+    write_json(tables, folder / MANIFEST, private=True)
 
 
 def resumed_plan(folder: Path, plan: Plan) -> Plan:
     """The plan as the run began with it, once its cohort and starting weights prove to be the same."""
-    stored = RunConfig.load(folder)
+    stored = RunFolder(folder).config
     if stored.start_sha256 != plan.config.start_sha256:
         _refuse(folder, [f"it started from other weights ({stored.settings.weights or stored.start})"])
-    manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-    before, now = manifest["given"], _given(plan)
+    with RunFolder(folder).reading(MANIFEST) as file:
+        manifest = json.loads(file.read_text(encoding="utf-8"))
+        before, now = manifest["given"], _given(plan)
     differences = [f"the cohort no longer has {photo}" for photo in before if photo not in now]
     for photo, values in now.items():
         if photo not in before:

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.columns import BOX
-from shapednet_tf.cohort.problems import counted, listing
 from shapednet_tf.cohort.rules import MIN_PEOPLE
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference import statuses
-from shapednet_tf.inference.scoring import in_view
+from shapednet_tf.inference.signs import in_view
 from shapednet_tf.progress import say
+from shapednet_tf.schema.columns import BOX
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.plan import Plan
+from shapednet_tf.wording import counted, listing
 
 ADVICE = (
     "`shapednet label` shows what it sees. Photos from the side or the back need a view column and --views; "

@@ -12,18 +12,18 @@ import keras
 import numpy as np
 import pandas as pd
 
-from shapednet_tf import run_files
-from shapednet_tf.cohort import learned
 from shapednet_tf.config import PRESETS, Network, Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.network.darknet_file import load_darknet, read_layout
-from shapednet_tf.network.keras_file import load_model
+from shapednet_tf.evaluation import learned
 from shapednet_tf.network.model import build_model, parts_of
-from shapednet_tf.network.timm_file import TRAINED_WITH, load_timm
-from shapednet_tf.network.twins_file import OUTLINE_WEIGHTS, TWINS_WEIGHTS, load_twins, twins_readout
+from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.weights.hub import download
+from shapednet_tf.network.weights.keras_file import load_model
+from shapednet_tf.network.weights.timm_file import TRAINED_WITH, load_timm
+from shapednet_tf.network.weights.twins_file import OUTLINE_WEIGHTS, TWINS_WEIGHTS, load_twins, twins_readout
 from shapednet_tf.progress import say
-from shapednet_tf.run_files import RunConfig
+from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.folder import RunFolder
 
 DEFAULT_STARTS = {
     "paper": "timm/darknet53.c2ns_in1k",
@@ -76,7 +76,7 @@ def preset_of(weights: str | None) -> str | None:
     if named := next((preset for preset, name in DEFAULT_STARTS.items() if name == weights), None):
         return named
     if folder := _run_folder(weights):
-        return RunConfig.load(folder).settings.preset
+        return RunFolder(folder).config.settings.preset
     return "paper" if Path(weights).is_file() and Path(weights).suffix != ".safetensors" else None
 
 
@@ -148,7 +148,7 @@ def _from_twins(network: Network, target: str) -> Start:
 
 
 def _from_run(folder: Path, network: Network, target: str) -> Start:
-    config = RunConfig.load(folder)
+    config = RunFolder(folder).config
     earlier, same_target = config.settings.network, config.target == target
     _require_shape(folder, network, earlier, LAYERS + SIZE)
     source = load_model(folder / run_files.MODEL, earlier)
@@ -164,7 +164,7 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
         load,
         folder / run_files.MODEL,
         {name: asdict(earlier)[name] for name in kept},
-        learned.read(folder / run_files.LEARNED),
+        RunFolder(folder).learned,
         knows_bodies=True,
         readouts=twins_readout(OUTLINE_WEIGHTS).kernel
         if earlier

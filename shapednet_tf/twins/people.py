@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from shapednet_tf.cohort.columns import normalise_name, spellings
 from shapednet_tf.errors import InputError
+from shapednet_tf.schema.columns import normalise_name, spellings
 from shapednet_tf.twins.population import RANGES
 
 NEEDED = ("sex", "height_cm", "weight_kg")

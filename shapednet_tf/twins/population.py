@@ -13,7 +13,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.twins.chance import Stream, generator
 
 SEXES = ("female", "male")

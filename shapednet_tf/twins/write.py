@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
-from shapednet_tf.cohort.columns import BODY_FAT, BOX
-from shapednet_tf.cohort.problems import counted
-from shapednet_tf.cohort.table import read_table, write_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say, track
+from shapednet_tf.schema.columns import BOX
+from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.tables.options import TableOptions
+from shapednet_tf.tables.reading import read_rows
+from shapednet_tf.tables.writing import write_table
 from shapednet_tf.twins.body import Person
 from shapednet_tf.twins.people import check_people
 from shapednet_tf.twins.photo import check_shot, photograph
 from shapednet_tf.twins.population import MEASURES, PAPER_COUNT, PROPORTIONS, complete, draw_people
 from shapednet_tf.twins.scenes import find_scene
+from shapednet_tf.wording import counted
 
 JPEG_QUALITY = 92
 # Starting a process takes about as long as this many pictures.
@@ -26,15 +29,15 @@ PICTURES_A_PROCESS = 50
 MOST_PROCESSES = 8
 
 
-def _choose_people(count: int | None, people: str | Path | pd.DataFrame | None, seed: int) -> pd.DataFrame:
+def _choose_people(
+    count: int | None, people: str | Path | pd.DataFrame | None, seed: int, options: TableOptions
+) -> pd.DataFrame:
     if count is not None and count < 1:
         raise InputError(f"The count is {count}. Ask for at least 1 twin.")
     if people is None:
         return draw_people(count or PAPER_COUNT, seed)
-    if isinstance(people, pd.DataFrame):
-        source, table = "The table of people", people
-    else:
-        source, table = str(people), read_table(people)
+    rows = read_rows(people, **options)
+    source, table = str(rows.source), rows.checked({})
     if count is not None and count > len(table):
         raise InputError(f"{source} has {len(table)} rows, too few for {count} twins. Lower the count.")
     checked = check_people(table.iloc[:count], source)
@@ -76,6 +79,7 @@ def write_twins(
     size: tuple[int, int] | None = None,
     repeats: int = 1,
     first_shot: int = 0,
+    **table_options: Unpack[TableOptions],
 ) -> Path:
     """Write `folder/cohort.csv` and its pictures, and return the table's path.
 
@@ -89,7 +93,9 @@ def write_twins(
         raise InputError("There is nothing to photograph. Give at least one view and one repeat.")
     for view in views:
         check_shot(view, size or setting.size)
-    table = _choose_people(count, people, seed)[["subject_id", "sex", *MEASURES, *PROPORTIONS, BODY_FAT]]
+    table = _choose_people(count, people, seed, table_options)[
+        ["subject_id", "sex", *MEASURES, *PROPORTIONS, BODY_FAT]
+    ]
     table.insert(5, "bmi", (table["weight_kg"] / (table["height_cm"] / 100) ** 2).round(2))
     _make_folder(folder)
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from shapednet_tf.cohort.photos import MAX_BYTES
+from shapednet_tf.images.photos import MAX_BYTES
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")

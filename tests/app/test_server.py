@@ -13,8 +13,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from shapednet_tf.app.server import serve
-from shapednet_tf.cohort.photos import MAX_BYTES
 from shapednet_tf.errors import InputError
+from shapednet_tf.images.photos import MAX_BYTES
 
 
 def ask(address, path="/", body=None, **headers):

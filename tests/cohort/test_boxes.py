@@ -5,11 +5,12 @@ from PIL import Image
 from shapednet_tf.cli import main
 from shapednet_tf.cohort.boxes import NOBODY, SEVERAL, fill_boxes
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.cohort.label import label_cohort
-from shapednet_tf.cohort.table import read_table, write_table
+from shapednet_tf.cohort.table import read_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.inference.detectors import with_finder
+from shapednet_tf.schema.columns import BOX
+from shapednet_tf.tables.writing import write_table
 from shapednet_tf.twins.photo import photograph
 
 WOMAN = {"subject_id": "a", "sex": "female", "height_cm": 165, "weight_kg": 70}

@@ -9,8 +9,8 @@ from PIL import Image
 from shapednet_tf.cli import main
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.fingerprints import same_pictures
 from shapednet_tf.errors import InputError
+from shapednet_tf.images.fingerprints import same_pictures
 
 
 def box(*corners, row=None):
@@ -36,16 +36,21 @@ ONE_PERSON = {"subject_id": {4: "000"}, "body_fat_pct": {4: 12}}
         ({"body_fat_pct": {3: 140}}, 3, "error", "is 140, outside"),
         ({"body_fat_pct": {3: ""}}, 3, "error", "body_fat_pct is empty"),
         ({"body_fat_pct": {3: "high"}}, 3, "error", "not a number"),
-        ({"body_fat_pct": 0.235}, None, "error", "a fraction; multiply by 100"),
-        ({"height_cm": 1.72}, None, "error", "metres; multiply by 100"),
-        ({"height_cm": 68}, None, "error", "inches; multiply by 2.54"),
+        ({"body_fat_pct": 0.235}, None, "error", "--unit body_fat_pct=fraction"),
+        ({"height_cm": 1.72}, None, "error", "--unit height_cm=m"),
+        ({"height_cm": 68}, None, "error", "--unit height_cm=in"),
         ({"height_cm": {5: 1.72}}, 5, "error", "metres"),
-        ({"weight_kg": 170}, None, "warning", "pounds"),
+        ({"weight_kg": 170}, None, "error", "--unit weight_kg=lb"),
         ({"sex": [1, 2] * 6}, None, "error", "write male or female"),
         ({"view": {3: "top"}}, 3, "error", "write front or back"),
         ({"subject_id": {3: ""}}, 3, "error", "subject_id is empty"),
-        ({"subject_id": {3: "2"}}, 4, "warning", "002 and 2 count as two people"),
-        ({"subject_id": None, "patient": range(12)}, None, "warning", "--column subject_id=patient"),
+        ({**ONE_PERSON, "subject_id": {4: "0"}}, None, "warning", "000, 0 are taken for one person"),
+        (
+            {"subject_id": None, "patient": range(12)},
+            None,
+            "warning",
+            "patient is taken for each person's id",
+        ),
         ({"photo": {3: ""}}, 3, "error", "photo is empty"),
         ({"photo": {3: "gone.jpg"}}, 3, "error", "gone.jpg: There is no such file"),
         ({"photo": {3: "C:\\Users\\ana\\1.jpg"}}, 3, "error", "relative to the table"),
@@ -58,6 +63,12 @@ ONE_PERSON = {"subject_id": {4: "000"}, "body_fat_pct": {4: 12}}
         ({**ONE_PERSON, "split": {2: "train", 4: "test"}}, 4, "error", "split test here and train in row 2"),
         ({"subject_id": {4: "000"}}, 4, "warning", "visit column"),
         ({**ONE_PERSON, "photo": {4: "photos/000_front.jpg"}}, 4, "warning", "counts twice"),
+        (
+            {"subject_id": {4: "000"}, "visit": range(12), "photo": {4: "photos/000_front.jpg"}},
+            4,
+            "error",
+            "under two values",
+        ),
         ({"subject_id": None, "photo": {4: "photos/000_front.jpg"}}, 4, "error", "same picture"),
         ({"synthetic": {2: True}, "split": {2: "test"}}, None, "warning", "twins only train"),
         ({"people": 9}, None, "warning", "at least 10"),

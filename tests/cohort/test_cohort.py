@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.columns import BOX
 from shapednet_tf.errors import InputError
+from shapednet_tf.schema.columns import BOX
 
 
 def test_the_smallest_table_is_completed(lab, tmp_path):

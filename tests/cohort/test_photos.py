@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
-from shapednet_tf.cohort.photos import MAX_BYTES, UnreadablePhoto, find_photos, read_photo
 from shapednet_tf.errors import InputError
+from shapednet_tf.images.photos import MAX_BYTES, UnreadablePhoto, find_photos, read_photo
 
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
@@ -107,7 +107,7 @@ def test_other_files_are_refused_with_their_cause(tmp_path, picture):
         file.truncate(MAX_BYTES + 1)
     for source, message in [
         (b"", "empty"),
-        (encoded(picture(0), "GIF"), "JPEG, PNG, WebP or HEIC"),
+        (encoded(picture(0), "GIF"), "JPEG, PNG, WebP, AVIF or HEIC"),
         (tmp_path / "absent.jpg", "no such file"),
         (tmp_path, "cannot be opened"),
         (tmp_path / "huge.jpg", "larger than 150 MB"),
@@ -156,7 +156,7 @@ def test_photos_are_found_in_the_order_given_and_by_name(tmp_path):
 
 def test_the_reader_imports_no_pandas_and_the_commands_no_tensorflow():
     script = (
-        "import sys, shapednet_tf.cohort.photos, shapednet_tf.commands.cohort\n"
+        "import sys, shapednet_tf.images.photos, shapednet_tf.commands.cohort\n"
         "assert 'pandas' not in sys.modules\n"
         "from shapednet_tf.cohort import check, label, split\n"
         "assert 'tensorflow' not in sys.modules"

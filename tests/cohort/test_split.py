@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapednet_tf.cohort.bmi import bmi_class, body_mass_index
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.split import fold_people, split_people
 from shapednet_tf.errors import InputError
+from shapednet_tf.schema.bmi import bmi_class, body_mass_index
 
 
 def cohort_of(people, photos_each=1, **columns):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from shapednet_tf import Predictor, train
-from shapednet_tf.inference.canvas import read_canvas, stack
+from shapednet_tf.images.canvas import read_canvas, stack
 from shapednet_tf.inference.served import Served
 from shapednet_tf.runtime import cpu_has_bfloat16
 

@@ -1,7 +1,9 @@
 """The graph's reading of photos, against Pillow's."""
 
+import importlib.util
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +11,11 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from shapednet_tf.cohort.photos import UnreadablePhoto
+from shapednet_tf.images.canvas import read_canvas
+from shapednet_tf.images.photos import UnreadablePhoto
 from shapednet_tf.inference import decoding
-from shapednet_tf.inference.canvas import read_canvas
 
 SIDE_PX = 32
 
@@ -89,6 +92,70 @@ def test_a_damaged_header_agrees_with_pillow_or_is_unreadable(decode, encode, ph
             # WebP data that TensorFlow does not. The header still agrees, and no cut picture passes.
             assert sorted(found.size_px) == sorted(first.size_px)
             assert edits or found.canvas.mean() == pytest.approx(first.canvas.mean(), abs=0.5)
+
+
+def with_tags(jpeg, *tags):
+    entries = b"".join(
+        struct.pack(">HHI", 0x0112, kind, 1) + struct.pack(">H2x" if kind in (3, 8) else ">I", value)
+        for kind, value in tags
+    )
+    exif = b"Exif\0\0MM\0*\0\0\0\x08" + struct.pack(">H", len(tags)) + entries + bytes(4)
+    return jpeg[:2] + b"\xff\xe1" + struct.pack(">H", 2 + len(exif)) + exif + jpeg[2:]
+
+
+@pytest.fixture(scope="module")
+def example():
+    spec = importlib.util.spec_from_file_location(
+        "example", Path(__file__).parents[2] / "export/litert_example.py"
+    )
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+@settings(max_examples=100)
+@given(
+    size=st.tuples(st.integers(40, 300), st.integers(40, 300)),
+    tags=st.lists(st.tuples(st.sampled_from([3, 4, 8, 9]), st.integers(1, 8)), max_size=2),
+    stray=st.integers(0, 3),
+    end=st.sampled_from([b"\xff\xd9", b"", bytes(500), b"\xff\xd9a maker's trailer"]),
+)
+def test_every_reader_agrees_on_what_cameras_write(
+    decode, encode, example, tmp_path_factory, size, tags, stray, end
+):
+    clean = encode(ramps(*size), "JPEG")
+    quirky = with_tags(clean[:20] + bytes(stray) + clean[20:-2] + end, *tags)
+    expected = read_canvas(with_tags(clean, *((3, value) for _, value in tags[:1])), SIDE_PX).pixels
+    np.testing.assert_array_equal(read_canvas(quirky, SIDE_PX).pixels, expected)
+    assert_as_pillow(decode(quirky)[0], quirky)
+    (path := tmp_path_factory.getbasetemp() / "quirky.jpg").write_bytes(quirky)
+    assert np.abs(example.prepare(path, SIDE_PX)["canvas"][0].astype(int) - expected).max() <= 2
+
+
+@pytest.mark.parametrize("padding", [b"", bytes(4000)])
+def test_a_jpeg_that_lacks_rows_is_unreadable_for_both(decode, encode, padding):
+    short = encode(ramps(300, 200), "JPEG")[:-400] + padding
+    assert decode(short)[0].fault.decode() == decoding.DAMAGED
+    with pytest.raises(UnreadablePhoto, match="cut short"):
+        read_canvas(short, SIDE_PX)
+
+
+def test_alpha_avif_xmp_and_strips(decode, encode, example, tmp_path):
+    for lossless in (False, True):
+        (image := ramps(90, 160)).putalpha(200)
+        file = encode(image, "WEBP", lossless=lossless)
+        assert_as_pillow(decode(file)[0], file)
+    avif = encode(ramps(90, 160), "AVIF")
+    assert read_canvas(avif, SIDE_PX).size_px == (90, 160)
+    assert "AVIF" in decode(avif)[0].fault.decode()
+    (xmp := PngInfo()).add_itxt("XML:com.adobe.xmp", '<rdf:Description tiff:Orientation="6"/>')
+    ramps(90, 160).save(path := tmp_path / "xmp.png", pnginfo=xmp)
+    assert (
+        tuple(example.prepare(path, SIDE_PX)["size_px"][0]) == read_canvas(path, SIDE_PX).size_px == (90, 160)
+    )
+    strip = encode(Image.new("L", (200_000, 2)), "PNG")
+    assert decode(strip)[0].fault.decode() == decoding.TOO_LONG
+    with pytest.raises(UnreadablePhoto, match="30,000 pixels"):
+        read_canvas(strip, SIDE_PX)
 
 
 def test_the_public_samples(decode, data):

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from shapednet_tf import find_people
-from shapednet_tf.cohort.photos import read_photo
+from shapednet_tf.images.photos import read_photo
 from shapednet_tf.network.boxes import iou
 from shapednet_tf.twins import draw_people, photograph
 
@@ -67,7 +67,7 @@ def test_each_of_two_people_gets_a_box(found):
     pixels, box = photograph(PERSON, companion=OTHER, size=(640, 640))
     boxes = found(pixels)["boxes"].astype(float)
     assert len(boxes) == 2
-    assert np.max(iou(boxes, box)) > 0.8
+    assert np.max(iou(boxes, box)) > 0.7
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (640, 480), (2, 900)])

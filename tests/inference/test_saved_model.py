@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,14 @@ def test_one_persons_photos_combine_into_their_mean_or_a_refusal(trained_run, se
     refused = trained_run.predict_person([files[0], b"text"])
     assert (refused["status"], refused[FAT]) == ("unreadable", None)
     assert_same(served("person", photo_bytes=[files, [files[0], b"text"]]), [together, refused])
+
+
+def test_photos_of_two_very_different_people_are_not_combined(trained_run, served, photos):
+    records = sorted((r for r in trained_run.predict(photos) if r["status"] == "ok"), key=lambda r: r[FAT])
+    files = [Path(record["photo"]).read_bytes() for record in (records[0], records[-1])]
+    together = trained_run.predict_person(files)
+    assert (together["status"], together[FAT]) == ("inconsistent", None)
+    assert_same(served("person", photo_bytes=[files]), [together])
 
 
 def test_the_report_describes_the_served_model(trained_run):

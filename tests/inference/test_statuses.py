@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from shapednet_tf.config import Settings
+from shapednet_tf.evaluation.calibrate import calibrate
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.statuses import STATUSES, Signs, judge
-from shapednet_tf.training.calibrate import calibrate
 from shapednet_tf.twins import draw_people, photograph
 
 PEOPLE = draw_people(7, seed=5).to_dict("records")
@@ -47,6 +47,26 @@ def test_each_kind_of_photo_gets_its_status(trained_run, encode, picture, status
         assert (record["body_fat_pct"] is None, record["low"] is None, bool(record["reason"])) == (
             refused,
         ) * 3
+
+
+def test_a_stretched_photo_is_refused_and_a_covered_face_is_not(trained_run, encode):
+    plain, wider, covered = [], [], []
+    for person in PEOPLE:
+        pixels, (left, top, right, bottom) = photograph(person)
+        plain.append(encode(image := Image.fromarray(pixels), "PNG"))
+        wider.append(encode(image.resize((432, 640)), "PNG"))
+        middle, stature = (left + right) / 2, bottom - top
+        ImageDraw.Draw(image).rectangle(
+            (middle - 0.06 * stature, top + 0.01 * stature, middle + 0.06 * stature, top + 0.14 * stature),
+            "black",
+        )
+        covered.append(encode(image, "PNG"))
+    before, stretched, after = (
+        np.array([r["body_fat_pct"] for r in trained_run.predict(files)], float)
+        for files in (plain, wider, covered)
+    )
+    assert np.isnan(stretched).sum() >= 6
+    assert (np.abs(after - before) < 0.6).sum() >= 6
 
 
 def test_a_model_of_twins_gives_real_people_no_number(trained_run, data):

@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image
 
 from shapednet_tf import InputError, build_model
+from shapednet_tf.cohort.boxes import SEVERAL, UNREADABLE
 from shapednet_tf.config import Network
 from shapednet_tf.inference.windows import WHOLE_PHOTO, to_photo, window_around
-from shapednet_tf.inference.yolo import person_detector
+from shapednet_tf.inference.yolo import with_yolo
 from shapednet_tf.network.boxes import decode_boxes, raw_detections, slots_of
-from shapednet_tf.network.darknet_file import load_darknet, read_layout
+from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 
 LIBRARY = Path("/usr/lib/darknet/libdarknet.so")
 CFG = Path("/usr/share/darknet/cfg/yolov3.cfg")
@@ -91,10 +93,11 @@ def test_trunk_heads_and_boxes_agree_with_darknet(weights):
     assert shift_px < 0.5
 
 
-def test_detector_gives_boxes_inside_the_photo(weights):
-    people = person_detector(weights)(np.zeros((HEIGHT_PX, WIDTH_PX, 3), "uint8"))
-    assert people.shape == (20, 5)
-    assert ((people >= 0) & (people <= (WIDTH_PX, HEIGHT_PX, WIDTH_PX, HEIGHT_PX, 1))).all()
+def test_the_detector_doubts_a_photo_in_which_random_weights_see_many(weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("shapednet_tf.inference.yolo.MIN_SCORE", 0.01)
+    Image.new("RGB", (WIDTH_PX, HEIGHT_PX)).save(photo := tmp_path / "black.png")
+    blank, missing = with_yolo(weights)([str(photo), str(tmp_path / "gone.png")])
+    assert (blank, missing) == (SEVERAL, UNREADABLE)
 
 
 @pytest.mark.parametrize(("header", "length"), [([0, 2, 0, 0, 0], 20), ([0, 1, 0, 0], 16)])
@@ -104,7 +107,7 @@ def test_a_trunk_file_is_known_under_either_header(tmp_path, header, length):
         file.truncate(length + 4 * 40_620_640)
     assert read_layout(path) == (length, ("trunk",), 0)
     with pytest.raises(InputError, match="trunk alone"):
-        person_detector(path)
+        with_yolo(path)
 
 
 @pytest.mark.parametrize("size", [0, 5, 100_000])

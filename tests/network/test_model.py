@@ -5,8 +5,8 @@ import pytest
 from shapednet_tf import InputError, build_model
 from shapednet_tf.config import PRESETS
 from shapednet_tf.network.folding import fold, round_to_bfloat16
-from shapednet_tf.network.keras_file import load_model, save_model
 from shapednet_tf.network.schedule import learning_rate_schedule
+from shapednet_tf.network.weights.keras_file import load_model, save_model
 
 COMPACT = PRESETS["compact"].network
 

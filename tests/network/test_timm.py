@@ -8,8 +8,8 @@ from safetensors.numpy import load_file, save_file
 
 from shapednet_tf import InputError, build_model
 from shapednet_tf.config import PRESETS, Network
-from shapednet_tf.network.timm_file import load_timm, unit_names
 from shapednet_tf.network.units import units_of
+from shapednet_tf.network.weights.timm_file import load_timm, unit_names
 
 RESNET = PRESETS["resnet"].changed({"network": {"height_px": 224, "width_px": 224}}).network
 # COCO photos, and the ImageNet classes that name what is in them.

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shapednet_tf.config import PRESETS
 from shapednet_tf.report.facts import RunFacts
 
 
@@ -44,22 +45,9 @@ def make_predictions():
 
 @pytest.fixture(scope="session")
 def facts():
-    settings = {
-        "preset": "compact",
-        "trunk": "narrow",
-        "input_height_px": 192,
-        "input_width_px": 128,
-        "epochs": 12,
-        "batch_size": 16,
-        "learning_rate": 0.002,
-        "warmup_epochs": 1,
-        "freeze_epochs": 0,
-        "seed": 7,
-        "views": ("front",),
-        "interval_level": 0.9,
-        "reads_region": True,
-        "mirror_average": False,
-    }
+    settings = PRESETS["compact"].changed(
+        {"epochs": 12, "learning_rate": 0.002, "seed": 7, "network.mirror_average": False}
+    )
     return RunFacts(
         "body_fat_pct",
         synthetic=False,

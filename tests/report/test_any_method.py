@@ -65,16 +65,67 @@ def test_it_replaces_its_own_report_and_nothing_else(tmp_path):
     agreement(TABLE, **options)
     assert agreement(TABLE[:3], **options).metrics["test"]["n"] == 3
     with pytest.raises(InputError, match="would overwrite"):
-        agreement(tmp_path / "predictions.csv", **options)
+        agreement(tmp_path / "predictions.csv", reference="reference", estimate="estimate", out=tmp_path)
     (tmp_path / "metrics.json").write_text('{"method": "photo_model"}')
     with pytest.raises(InputError, match="other results"):
         agreement(TABLE, **options)
 
 
 def test_an_empty_bmi_is_worked_out_for_the_subgroups(tmp_path):
-    table = TABLE.assign(height_cm=200, weight_kg=80, bmi=[31, None, None, None, None, None])
+    table = pd.DataFrame(
+        {
+            "dxa": range(20, 31),
+            "bia": range(21, 32),
+            "height_cm": 200,
+            "weight_kg": 80,
+            "bmi": [31] * 5 + [None] * 6,
+        }
+    )
     groups = agreement(table, reference="dxa", estimate="bia", out=tmp_path).tables["subgroups"]
-    assert dict(zip(groups["group"], groups["people"], strict=True)) == {"normal": 4, "obese I": 1}
+    assert dict(zip(groups["group"], groups["people"], strict=True)) == {"normal": 6, "obese I": 5}
+
+
+def test_the_users_own_file_is_never_taken_for_a_reports(tmp_path):
+    (tmp_path / "tables").mkdir()
+    TABLE.to_csv(theirs := tmp_path / "tables/cohort.csv", index=False)
+    before = theirs.read_bytes()
+    with pytest.raises(InputError, match=r"would overwrite .*cohort\.csv"):
+        agreement(theirs, reference="dxa", estimate="bia", out=tmp_path)
+    assert (theirs.read_bytes(), [path.name for path in tmp_path.iterdir()]) == (before, ["tables"])
+
+
+def test_an_interrupted_report_leaves_the_earlier_one_whole(tmp_path, monkeypatch):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    agreement(TABLE, reference="dxa", estimate="bia", out=tmp_path)
+    before = files()
+    monkeypatch.setattr("shapednet_tf.report.validation.write_json", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        agreement(TABLE[:3], reference="dxa", estimate="bia", out=tmp_path)
+    assert files() == before
+
+
+def test_a_labs_columns_are_its_own_and_only_those_in_use_are_copied(tmp_path):
+    table = pd.DataFrame(
+        {
+            "dxa": range(20, 32),
+            "bia": range(16, 28),
+            "status": ["smoker", "never"] * 6,
+            "name": list("abcdefghijkl"),
+        }
+    )
+    result = agreement(
+        table, reference="dxa", estimate="bia", out=tmp_path, groups=["status"], reference_method="ADP"
+    )
+    assert set(result.tables["subgroups"]["group"]) == {"smoker", "never"}
+    assert "name" not in pd.read_csv(tmp_path / "predictions.csv")
+    assert (tmp_path / "predictions.csv").stat().st_mode & 0o077 == 0
+    assert "differs from ADP" in result.verdict
+    assert "It reads low: the bias is \u22124.00" in result.verdict
 
 
 def test_a_dataframe_is_read_as_its_file_would_be(tmp_path):

@@ -4,7 +4,7 @@ from PIL import ImageColor
 
 from shapednet_tf import Run, gallery
 from shapednet_tf.report import cards
-from shapednet_tf.run_report import example_cards
+from shapednet_tf.run.facts import example_cards
 
 
 def test_an_example_card_shows_none_of_the_labs_own_columns(trained_run):

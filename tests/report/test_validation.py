@@ -69,7 +69,10 @@ def test_every_table_and_figure_is_also_a_file(full):
 def test_small_groups_are_marked(full):
     groups = full.tables["subgroups"]
     assert set(groups["by"]) == {"Sex", "BMI class", "Age", "Site"}
-    assert set(groups.groupby("by")["people"].sum()) == {120}
+    assert groups["people"].min() >= 5
+    assert not (120 - groups.groupby("by")["people"].sum()).between(1, 4).any(), (
+        "the total would give them away"
+    )
     assert list(groups["small"]) == list(groups["people"] < 20)
     assert groups["small"].any()
 

@@ -86,4 +86,11 @@ def test_methods_follow_the_settings(make_predictions, facts):
     external = methods_text(analysed(rows, replace(facts, folds=5, external=True, left_out_people=3)))
     assert "left out (3)" in external
     assert "5-fold" not in external
-    assert "Adam" not in methods_text(analysed(rows, replace(facts, settings={})))
+    assert "split-conformal" in text
+    assert "who also chose the epoch" in text
+    assert "split-conformal" not in crossed
+    assert "pooled over the folds" in crossed
+    assert "(RFM; Woolcott and Bergman, 2018)" in text
+    assert "The run is “first”, begun on 2026-03-01." in methods_text(
+        analysed(rows, replace(facts, name="first", fitted_on="2026-03-01"))
+    )

@@ -10,7 +10,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from shapednet_tf.run import EXPORT_FOLDERS
+from shapednet_tf.run.run import EXPORT_FOLDERS
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from shapednet_tf.cohort.bmi import bmi_class, body_mass_index
+from shapednet_tf.schema.bmi import bmi_class, body_mass_index
 from shapednet_tf.stats import equations
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.agreement import bland_altman, concordance, correlation, equivalence

@@ -8,15 +8,18 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from shapednet_tf.cli import main
 from shapednet_tf.cohort.cohort import Cohort
-from shapednet_tf.cohort.table import read_table, write_table
+from shapednet_tf.cohort.table import read_table
+from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.report.facts import RunFacts
-from shapednet_tf.report.validation import write_report
+from shapednet_tf.run.folder import RunConfig
+from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.studies import rivals
 from shapednet_tf.studies.baselines import study_baselines
 from shapednet_tf.studies.mars import Mars
-from shapednet_tf.studies.measures import tape_inputs
+from shapednet_tf.studies.measures import input_names, tape_inputs
 from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, ScaledSvr, TreeSelector
+from shapednet_tf.tables.reading import read_rows
+from shapednet_tf.tables.writing import write_table
 
 
 @pytest.fixture
@@ -80,25 +83,32 @@ def test_selectors_keep_the_inputs_that_matter(selector):
     assert set(selector.fit(x, 2 * x[:, 1] - x[:, 3] + random.normal(0, 0.3, 300)).kept_) == {1, 3}
 
 
-def test_nothing_that_gives_the_target_away_is_an_input(people, tmp_path):
+def inputs_of(table, target, asked=()):
+    return list(
+        tape_inputs(with_bmi(table), input_names(read_rows(table), target, asked), by_name=bool(asked))
+    )
+
+
+def test_nothing_that_gives_the_target_away_is_an_input(people):
     table = people.assign(density=people["waist_cm"], fat_mass_kg=people["waist_cm"], x_min=people.index)
     table = table.assign(hip_cm=people["waist_cm"][:10], weight_kg=people["waist_cm"], bmi=people["waist_cm"])
-    assert list(tape_inputs(table, "body_fat_pct", (), tmp_path)) == [
+    assert inputs_of(table, "body_fat_pct") == [
         "sex",
         "height_cm",
         "waist_cm",
         "weight_kg",
         "bmi",
     ]
-    assert list(tape_inputs(table, "bmi", (), tmp_path)) == ["sex", "height_cm", "waist_cm"]
-    with pytest.raises(InputError, match="density gives"):
-        tape_inputs(table, "body_fat_pct", ["waist_cm", "Density"], tmp_path)
+    assert inputs_of(table, "bmi") == ["sex", "height_cm", "waist_cm"]
+    for name in ("Density", "ALM", "vfat_mass"):
+        with pytest.raises(InputError, match=f"{name.lower()} gives"):
+            inputs_of(table.drop(columns="density").assign(**{name: 1.0}), "body_fat_pct", ["waist_cm", name])
 
 
 @pytest.mark.parametrize("target", ["bmi", "weight"])
-def test_weight_under_a_bare_name_does_not_give_bmi_away(people, tmp_path, target):
+def test_weight_under_a_bare_name_does_not_give_bmi_away(people, target):
     table = pd.DataFrame(dict.fromkeys(["height", "weight", "bmi", "waist"], people["waist_cm"]))
-    assert list(tape_inputs(table, target, (), tmp_path)) == ["height", "waist"]
+    assert inputs_of(table, target) == ["height", "waist"]
 
 
 def test_a_persons_own_value_never_reaches_their_estimate(people, tmp_path):
@@ -131,6 +141,13 @@ def test_it_resumes_and_refuses_a_changed_table(people, tmp_path, untuned):
         study_baselines(table, tmp_path)
 
 
+def write_run(rows, folder, folds=0):
+    RunConfig(Settings(folds=folds), "body_fat_pct", False, "", "", "", [], {}).save(folder)
+    trained = [rows.assign(split="train")] if folds else []
+    write_table(pd.concat([*trained, rows]).assign(status="ok"), folder / "predictions.csv")
+    write_table([*trained, rows][0].filter(["photo", "subject_id", "split", "fold"]), folder / "split.csv")
+
+
 @pytest.mark.parametrize("folds", [0, 3])
 def test_the_photo_model_is_scored_on_the_same_people(people, tmp_path, untuned, folds):
     photos = people.loc[people.index.repeat(2)]
@@ -142,8 +159,7 @@ def test_the_photo_model_is_scored_on_the_same_people(people, tmp_path, untuned,
     )
     rows = rows.assign(reference=rows["body_fat_pct"], estimate=rows["body_fat_pct"] + 0.25)
     run = tmp_path / "run"
-    write_report(rows, run, facts=RunFacts("body_fat_pct", synthetic=False, folds=folds))
-    write_table(rows.filter(["subject_id", "split", "fold"]), run / "split.csv")
+    write_run(rows.assign(photo=range(len(rows))), run, folds)
 
     study = study_baselines(saved(photos, tmp_path), tmp_path / "out", run=run)
     assert set(study.scores["people"]) == {60 if folds else 20}
@@ -158,8 +174,7 @@ def test_without_ids_a_run_and_its_table_agree_on_windows_paths(people, tmp_path
     table = saved(people.drop(columns="subject_id").assign(photo="photos\\" + people["subject_id"]), tmp_path)
     rows = Cohort.read(table).table.assign(split=np.resize(["test", "train", "train"], 60))
     rows = rows.assign(reference=rows["body_fat_pct"], estimate=30)
-    write_report(rows, tmp_path / "run", facts=RunFacts("body_fat_pct", synthetic=False))
-    write_table(rows[["subject_id", "split"]], tmp_path / "run/split.csv")
+    write_run(rows, tmp_path / "run")
     assert set(study_baselines(table, tmp_path / "out", run=tmp_path / "run").scores["people"]) == {20}
 
 
@@ -181,7 +196,7 @@ def test_an_unusable_table_stops_the_study(people, tmp_path, change, message):
 def test_the_command_on_the_statlib_men(data, tmp_path, capsys):
     table = data / "statlib_bodyfat/bodyfat.csv"
     main(["study", "baselines", str(table), "--column", "body_fat_pct=BodyFat", "--out", str(tmp_path)])
-    assert "Left out: 1 row with body fat of 0" in capsys.readouterr().out
+    assert "Left out: 2 rows with less body fat than anybody has (173, 183)" in capsys.readouterr().out
     assert "density" not in (tmp_path / "study.json").read_text()
     scores = read_table(tmp_path / "tables/scores.csv").set_index("method")["mae"]
     for name, published in {"DT-SVM": 3.53, "IRE-SVM": 3.62, "MR-MARS": 3.69}.items():

@@ -80,7 +80,8 @@ def test_a_wrong_scene_leaves_no_study_behind(trained_run, tmp_path):
 
 def test_robustness_marks_a_single_twin_and_notices_a_replaced_photo(trained_run, tmp_path, monkeypatch):
     monkeypatch.setattr(robustness, "DISTURBANCES", dict(list(robustness.DISTURBANCES.items())[:1]))
-    run = Run(trained_run.folder, replace(trained_run.config, synthetic=False))
+    run = Run.open(trained_run.folder)
+    run.config = replace(run.config, synthetic=False)
     cohort = Cohort.read(write_twins(tmp_path / "twins", count=2, seed=7))
     cohort = cohort.with_table(cohort.table.assign(synthetic=[True, False]))
     assert robustness.study_robustness(run, cohort, tmp_path / "study").findings[0].startswith("Synthetic")

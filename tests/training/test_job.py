@@ -142,3 +142,25 @@ def test_compact_takes_a_high_rate_only_from_random_weights(small_table, changes
     assert (
         plan.choose_settings(Cohort.read(small_table), {"preset": "compact", **changes}).learning_rate == rate
     )
+
+
+def test_resnet_trains_and_answers(rows, table_of, tmp_path):
+    tiny = {
+        "weights": "none",
+        "epochs": 1,
+        "folds": 1,
+        "altered_photos": 0,
+        "network": {"height_px": 64, "width_px": 32},
+    }
+    run = train(table_of(rows[:12]), tmp_path, "resnet", **tiny)
+    assert run.predict(rows["photo"][0])[0]["status"] == run.predictions["status"][0]
+
+
+def test_the_test_peoples_values_change_neither_weights_nor_calibration(
+    undisturbed, rows, table_of, tiny, tmp_path
+):
+    is_test = rows[:30]["subject_id"].isin(people(undisturbed, "test"))
+    changed = rows[:30].assign(body_fat_pct=rows[:30]["body_fat_pct"].mask(is_test, 60))
+    run = train(table_of(changed), tmp_path, config=tiny, epochs=12, freeze_epochs=1)
+    np.testing.assert_equal(run.model.get_weights(), undisturbed.model.get_weights())
+    np.testing.assert_equal(vars(run.calibration), vars(undisturbed.calibration))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 
 from shapednet_tf import Cohort
 from shapednet_tf.config import PRESETS, Augment
-from shapednet_tf.inference.canvas import REGION_MARGIN, canvas_of, read_canvas
+from shapednet_tf.images.canvas import REGION_MARGIN, canvas_of, read_canvas
+from shapednet_tf.inference.examiner import region_of
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, window_around
 from shapednet_tf.training.batches import PLAIN, Batches
 from shapednet_tf.training.cache import CanvasCache
@@ -53,9 +56,23 @@ def test_empty_and_crowded_pictures_show_what_their_boxes_say(size, seed):
     np.testing.assert_allclose(red_box_px(crowded), both * (128, 192, 128, 192), atol=2)
 
 
+def test_training_and_serving_hide_the_same_face():
+    canvas, box = (
+        canvas_of(np.full((640, 360, 3), 255, "uint8"), 384),
+        np.array([[0.2, 0.1, 0.8, 0.97]], "float32"),
+    )
+    subject, network = Subject(canvas, box[0] * np.tile((canvas.aspect, 1), 2)), PRESETS["compact"].network
+    trained_on = Studio(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
+    served, _ = region_of(
+        tf.constant(canvas.pixels[None]), tf.constant([canvas.aspect]), tf.constant(box), network
+    )
+    assert 0.02 < (trained_on == 0).mean() < 0.06
+    assert ((served[0].numpy() < 0.5) != (trained_on < 0.5)).mean() < 0.002
+
+
 @pytest.mark.parametrize("preset", ["compact", "paper"])
 def test_training_and_serving_cut_the_same_picture(twins_table, preset):
-    network = PRESETS[preset].network
+    network = replace(PRESETS[preset].network, hides_face=False)
     canvas = read_canvas(Cohort.read(twins_table).table["path"].iloc[0], network.canvas_px)
     box = np.array([[0.2, 0.1, 0.8, 0.97]], "float32")
     subject = Subject(canvas, box[0] * np.tile((canvas.aspect, 1), 2))

@@ -7,14 +7,14 @@ import pytest
 
 from shapednet_tf import Cohort
 from shapednet_tf.config import PRESETS
-from shapednet_tf.network.twins_file import TWINS_WEIGHTS
+from shapednet_tf.network.weights.twins_file import TWINS_WEIGHTS
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.probe import fit_fat_output
 from shapednet_tf.training.start import find_start
 
 TOOLS = Path(__file__).parents[2] / "tools"
-COMPACT = PRESETS["compact"].changed({"augment.made_up": 0})
+COMPACT = PRESETS["compact"].changed({"augment.made_up": 0, "network.hides_face": False})
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shapednet_tf.cohort.columns import BODY_FAT
+from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.twins import draw_people
 from shapednet_tf.twins.population import MEASURES, RANGES, complete, split_nhanes, terms
 

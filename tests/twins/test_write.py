@@ -66,16 +66,16 @@ def test_drawing_a_missing_fat_value_is_announced(tmp_path, capsys):
 def test_bad_rows_are_listed_before_anything_is_written(tmp_path):
     table = tmp_path / "people.csv"
     table.write_text(
-        "subject_id,sex,height_cm,weight_kg\na,male,1.8,80\nb,,170,\nb,male,170,70\nc,male,125,240\n"
+        "subject_id,sex,height_cm,weight_kg\na,male,110,30\nd,,170,\nd,,170,70\nc,male,155,240\n"
     )
     with pytest.raises(InputError) as raised:
         write_twins(tmp_path / "twins", people=table)
     for part in (
         "people.csv",
-        "row 2: height_cm is 1.8",
+        "row 2: height_cm is 110",
         "row 3: sex is blank",
         "row 3: weight_kg is blank",
-        "row 4: subject_id is b",
+        "row 4: subject_id is d",
         "row 5: weight_kg is 240",
     ):
         assert part in str(raised.value)

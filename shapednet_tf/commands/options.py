@@ -1,0 +1,113 @@
+"""The options of every command that reads a table, and of those that read a cohort."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from shapednet_tf.errors import InputError
+from shapednet_tf.schema.columns import normalise_name
+from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.tables.options import TableOptions
+
+if TYPE_CHECKING:
+    from shapednet_tf.cohort.cohort import Cohort
+    from shapednet_tf.run.run import Run
+
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
+
+@Parameter(name="*", group="Table")
+@dataclass(frozen=True, kw_only=True)
+class TableFlags:
+    """What settles a table.
+
+    Parameters
+    ----------
+    column
+        NAME=THEIRS reads the table's column THEIRS as NAME, as in body_fat_pct="DXA total". May be repeated.
+    unit
+        COLUMN=UNIT converts a column, as in height=in. May be repeated.
+    code
+        COLUMN=VALUE:MEANING,... as in sex=1:male,2:female. May be repeated.
+    missing
+        The codes that stand for no value, as in 999,-9.
+    sheet
+        The worksheet that holds the table.
+    site
+        Where the people were measured. Two sites may use the same ids.
+    """
+
+    column: Repeated = ()
+    unit: Repeated = ()
+    code: Repeated = ()
+    missing: Annotated[tuple[str, ...], Parameter(show_default=False, allow_leading_hyphen=True)] = ()
+    sheet: str | None = None
+    site: str | None = None
+
+    @property
+    def options(self) -> TableOptions:
+        codes = _pairs(self.code, "=", "--code", "sex=1:male,2:female")
+        return TableOptions(
+            columns=_pairs(self.column, "=", "--column", 'body_fat_pct="DXA total"'),
+            units=_pairs(self.unit, "=", "--unit", "height=in"),
+            codes={
+                name: _pairs(listed(text), ":", "--code", "sex=1:male,2:female")
+                for name, text in codes.items()
+            },
+            missing=listed(*self.missing),
+            sheet=self.sheet,
+            site=self.site,
+        )
+
+
+@Parameter(name="*", group="Table")
+@dataclass(frozen=True, kw_only=True)
+class CohortFlags(TableFlags):
+    """How to read a cohort's table.
+
+    Parameters
+    ----------
+    target
+        The column to estimate, such as bmi or waist_cm.
+    photos
+        For a table with one row a person: where the photos are, as in "photos/{subject_id}_{view}.*".
+    """
+
+    target: str = BODY_FAT
+    photos: str | None = None
+
+    def read(self, path: Path, target: str | None = None) -> "Cohort":
+        from shapednet_tf.cohort.cohort import Cohort
+
+        return Cohort.read(
+            path, target=self.target if target is None else target, photos=self.photos, **self.options
+        )
+
+    def read_for(self, run: "Run", path: Path | None) -> "Cohort | None":
+        """Another cohort for a run, if one is named. The target is the run's."""
+        if normalise_name(self.target) not in (BODY_FAT, run.target):
+            raise InputError(
+                f'{run.folder} estimates {run.target}. Name its column with --column {run.target}="THEIRS".'
+            )
+        return self.read(path, run.target) if path else None
+
+
+PLAIN_TABLE, PLAIN_COHORT = TableFlags(), CohortFlags()
+
+
+def listed(*texts: str) -> list[str]:
+    return [word.strip() for text in texts for word in text.split(",") if word.strip()]
+
+
+def _pairs(texts: tuple[str, ...] | list[str], mark: str, flag: str, example: str) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        left, _, right = (part.strip() for part in text.partition(mark))
+        if not left or not right:
+            raise InputError(f"{flag} {text} needs two names, as in {flag} {example}.")
+        if left in pairs:
+            raise InputError(f"{flag} names {left} twice; keep one.")
+        pairs[left] = right
+    return pairs

@@ -1,0 +1,1 @@
+"""Scoring a model, calibrating it, and knowing whom it was trained on."""

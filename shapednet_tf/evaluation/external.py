@@ -1,0 +1,58 @@
+"""A model on a cohort that it was not fitted on."""
+
+import pandas as pd
+
+from shapednet_tf.cohort.check import check_cohort
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.views import in_views
+from shapednet_tf.config import Settings
+from shapednet_tf.errors import InputError
+from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation.scoring import readings_table, with_verdicts
+from shapednet_tf.images.canvas import Canvas, map_canvases
+from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.progress import say
+from shapednet_tf.tables.problems import raise_errors
+from shapednet_tf.wording import counted
+
+
+def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """The rows to test on, with the facts from `check`, and how many people the model already knew."""
+    findings = check_cohort(cohort)
+    # An unreadable photo is a result here, as it would be in use. Any other error is the table's.
+    unreadable = cohort.table.loc[findings.photos["sha256"].isna(), "photo"]
+    about_photo = tuple(f"{photo}: " for photo in unreadable)
+    raise_errors(cohort.path, [p for p in findings.errors if not p.message.startswith(about_photo)])
+    for problem in findings.errors:
+        say(f"warning: {problem}")
+    known = learned.known_people(cohort, findings.photos, taught)
+    table = in_views(cohort, views, needs_each=False).table
+    rows = table.assign(**findings.photos.loc[table.index], split="test")[~table["subject_id"].isin(known)]
+    if rows.empty:
+        raise InputError(
+            f"The model has learned from everybody in {cohort.path} (the same id or the same photo), so "
+            "nobody is left to test on. If these are other people, name the two sites with --site, or give "
+            "them ids of their own."
+        )
+    if rows["sha256"].isna().all():
+        findings.raise_errors()
+    if known:
+        say(f"Left out {counted(len(known), 'person', 'people')} whom the model has learned from.")
+    return rows.drop(columns="fold", errors="ignore"), len(known)
+
+
+def score(rows: pd.DataFrame, signatures: Signatures, settings: Settings) -> pd.DataFrame:
+    readable, examiner = rows["sha256"].notna(), signatures.examiner
+    paths = rows.loc[readable, "path"].tolist()
+    readings = examiner.read_all(
+        map_canvases(lambda batch: list(map(_canvas, batch)), paths, examiner.network.canvas_px)
+    )
+    read = readings_table(rows[readable], signatures.target, readings, signatures.calibration, settings.views)
+    rest = rows[~readable].assign(reference=rows[signatures.target][~readable], status="unreadable")
+    return pd.concat([with_verdicts(read, signatures.calibration, settings), rest]).sort_index()
+
+
+def _canvas(item: Canvas | InputError) -> Canvas:
+    if isinstance(item, InputError):
+        raise InputError(f"A photo changed while the cohort was being read: {item}")
+    return item

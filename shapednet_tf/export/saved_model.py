@@ -1,0 +1,51 @@
+"""The SavedModel for TF Serving."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
+from shapednet_tf.export.warmup import stripes, write_warmup
+from shapednet_tf.images.canvas import read_canvas, stack
+from shapednet_tf.inference.predictor import ABOUT, FORMAT_VERSION
+from shapednet_tf.inference.served import Served
+from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.inference.statuses import STATUSES
+from shapednet_tf.schema.columns import VIEWS
+
+
+def describe(signatures: Signatures, interval_level: float) -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "target": signatures.target,
+        "synthetic": signatures.synthetic,
+        "views": signatures.views,
+        "interval_level": interval_level,
+        "canvas_px": signatures.examiner.network.canvas_px,
+        "bfloat16_weights": signatures.examiner.network.bfloat16_weights,
+    }
+
+
+def write_saved_model(signatures: Signatures, folder: Path, interval_level: float, card: str) -> None:
+    """Write the model into `folder`, reload it as Serving does, and compare it with the run."""
+    module = tf.Module()
+    module.endpoints = signatures.traced()
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), dict(module.endpoints), options)
+    (folder / ABOUT).parent.mkdir()
+    (folder / ABOUT).write_text(json.dumps(describe(signatures, interval_level), indent=2), encoding="utf-8")
+    (folder / ABOUT).with_name("MODEL_CARD.md").write_text(card, encoding="utf-8")
+    write_warmup(folder)
+
+    photo = stripes("PNG")
+    expected = signatures.numbers(**stack([read_canvas(photo, signatures.examiner.network.canvas_px)]))
+    served = Served(folder, through_loader=True)
+    found = served("serving_default", photo_bytes=[photo])
+    places = {
+        "status": STATUSES.index(found["status"][0].decode()),
+        "view": ["", *VIEWS].index(found["view"][0].decode()) - 1,
+    }
+    require_agreement(found | {name: np.array([place]) for name, place in places.items()}, expected)
+    require_agreement(served("self_check", level=CHECK_LEVEL), signatures.expected_self_check(CHECK_LEVEL))

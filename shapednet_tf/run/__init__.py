@@ -1,0 +1,1 @@
+"""A run: its folder, its verbs, and `train`, which makes one."""

@@ -1,0 +1,167 @@
+"""The one owner of a run's folder. It needs no TensorFlow. docs/training.md describes the files."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from shapednet_tf.cohort.split import ALWAYS_TRAINS
+from shapednet_tf.cohort.table import read_table
+from shapednet_tf.config import Settings
+from shapednet_tf.errors import InputError
+from shapednet_tf.evaluation import learned
+from shapednet_tf.files import write_json
+from shapednet_tf.schema.ids import at_site
+
+FORMAT_VERSION = 2
+
+CONFIG = "config.json"
+SPLIT = "split.csv"
+LEARNED = "learned.jsonl"
+HISTORY = "history.csv"
+MODEL = "model.keras"
+FINDER = "finder.keras"
+CALIBRATION = "calibration.npz"
+CHECKPOINT = "checkpoint"
+MANIFEST = f"{CHECKPOINT}/cohort.json"
+PREDICTIONS = "predictions.csv"
+METRICS = "metrics.json"
+SAVED_MODEL = "saved_model"
+FIRST_EXPORT = f"{SAVED_MODEL}/1"
+REPORT_FILES = (PREDICTIONS, METRICS, "report.html", "figures", "tables")
+FIRST_FILES = (CHECKPOINT, SPLIT, LEARNED, FINDER)  # written before CONFIG
+RUN_FILES = (CONFIG, *FIRST_FILES, HISTORY, MODEL, CALIBRATION, SAVED_MODEL, *REPORT_FILES)
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """The contents of config.json."""
+
+    settings: Settings
+    target: str
+    synthetic: bool
+    cohort: str  # the table's path, needed only to draw examples and to group by its other columns
+    start: str  # the starting weights, in words
+    start_sha256: str
+    notes: list[str]
+    versions: dict[str, str]
+    reference_method: str = ""
+    fitted_on: str = ""  # a date
+    table_options: dict[str, Any] = field(default_factory=dict)  # how the cohort was read
+
+    def save(self, folder: Path) -> None:
+        values = asdict(self)
+        write_json({"format_version": FORMAT_VERSION, **values.pop("settings"), **values}, folder / CONFIG)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """A file that is missing, emptied or damaged is named, and never used."""
+
+    path: Path
+
+    @cached_property
+    def config(self) -> RunConfig:
+        if not (self.path / CONFIG).is_file():
+            raise InputError(f"{self.path} is not a run: it has no {CONFIG}. Name a folder made by `fit`.")
+        with self.reading(CONFIG) as file:
+            values: dict[str, Any] = json.loads(file.read_text(encoding="utf-8"))
+            version = values.pop("format_version")
+            if version <= FORMAT_VERSION:
+                own = {
+                    name: values.pop(name) for name in list(values) if name in RunConfig.__dataclass_fields__
+                }
+                return TypeAdapter(RunConfig).validate_python(own | {"settings": Settings().changed(values)})
+        raise InputError(f"{self.path} was made by a newer shapednet_tf. Upgrade the package to open it.")
+
+    @property
+    def split(self) -> pd.DataFrame:
+        with self.reading(SPLIT) as file:
+            split = read_table(file)
+            _require(split[["photo", "subject_id", "split"]].notna().all(axis=None), "a row is incomplete")
+            return split
+
+    @property
+    def folds(self) -> pd.Series:
+        """For each `subject_id`, the fold that tested them, or -1. A single split is one fold."""
+        people = self.split.groupby("subject_id").first()
+        if self.config.settings.folds:
+            return people["fold"].fillna(ALWAYS_TRAINS).astype(int)
+        return people["split"].eq("test").map({True: 0, False: ALWAYS_TRAINS})
+
+    @property
+    def learned(self) -> pd.DataFrame:
+        taught = self.split.query("split != 'test'")
+        with self.reading(LEARNED) as file:
+            rows = learned.read(file)
+            # Without ids, a photo's path stands for its person.
+            named = taught.loc[~taught["subject_id"].isin(taught["photo"]), "subject_id"]
+            ids = {*rows["subject_id"], *map(at_site, rows["site"], rows["subject_id"])}
+            _require(
+                named.isin(ids).all() and rows["sha256"].count() >= taught["subject_id"].nunique(),
+                "people are missing",
+            )
+            return rows
+
+    @property
+    def history(self) -> pd.DataFrame:
+        epochs = self.config.settings.epochs
+        with self.reading(HISTORY) as file:
+            history = pd.read_csv(file)
+            _require(
+                len(history["epoch"]) == epochs or not (self.path / CALIBRATION).exists(),
+                "epochs are missing",
+            )
+            return history
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        split = self.split
+        with self.reading(PREDICTIONS) as file:
+            rows = read_table(file).reset_index(drop=True)
+            tested = (split["fold"] != ALWAYS_TRAINS).sum() if "fold" in split else 0
+            _require(len(rows) == len(split) + tested, f"its rows are not those of {SPLIT}")
+            _require(rows[["reference", "estimate", "status"]].notna().all(axis=None), "a row is incomplete")
+            return rows
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        with self.reading(METRICS) as file:
+            metrics = json.loads(file.read_text(encoding="utf-8"))
+            _require("mae" in metrics["test"], "it has no errors")
+            return metrics
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[Path]:
+        """The path of a file. Whatever the block then finds wrong with it becomes one kind of error."""
+        path = self.path / name
+        if not path.exists():
+            raise InputError(
+                f"{self.path} has no {name}. Finish its training with `shapednet fit ... --resume`."
+            )
+        try:
+            yield path
+        except (ValueError, LookupError, TypeError, AttributeError, EOFError, BadZipFile) as error:
+            cause = str(error).partition("\n")[0].removeprefix(f"{path} ")
+            raise InputError(f"{path} is damaged ({cause}). Restore it from a copy of the run.") from None
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def require_free(folder: Path, names: tuple[str, ...], advice: str) -> None:
+    """Stop before anything would be overwritten."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; name a folder.")
+    if taken := [name for name in names if (folder / name).exists()]:
+        what = "a run" if CONFIG in taken else taken[0]
+        raise InputError(f"{folder} already holds {what}, and nothing is overwritten. {advice}")

@@ -1,0 +1,250 @@
+"""A run: a folder with a trained model and its evidence."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.matching import locate
+from shapednet_tf.errors import InputError
+from shapednet_tf.evaluation import external
+from shapednet_tf.evaluation.scoring import FOUND_BOX
+from shapednet_tf.export.litert import write_litert
+from shapednet_tf.export.model_card import model_card
+from shapednet_tf.export.publishing import publish
+from shapednet_tf.export.saved_model import write_saved_model
+from shapednet_tf.images.photos import Source
+from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.finder import Finder
+from shapednet_tf.inference.predictor import Predictor
+from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.network.weights.keras_file import load_finder, load_model
+from shapednet_tf.progress import say
+from shapednet_tf.report.facts import RunFacts
+from shapednet_tf.report.validation import Evaluation, write_report
+from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.facts import example_cards, run_facts
+from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.schema.records import Record
+from shapednet_tf.tables.results import kept_columns, result_name
+
+EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
+EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
+RESULTS = [
+    "fold",
+    "reference",
+    "estimate",
+    "low",
+    "high",
+    "status",
+    "confidence",
+    "second",
+    "whole",
+    "distance",
+    *FOUND_BOX,
+    "iou",
+]
+
+
+class Run:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder, self._files = Path(folder), RunFolder(Path(folder))
+        self.config = self._files.config
+        self.settings, self.target = self.config.settings, self.config.target
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        return cls(folder)
+
+    @cached_property
+    def model(self) -> Any:
+        """The Keras model of the best epoch."""
+        return load_model(self.folder / run_files.MODEL, self.settings.network)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        with self._files.reading(run_files.CALIBRATION) as file:
+            return Calibration.load(file)
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        network = self.settings.network
+        finder = (
+            Finder(load_finder(self.folder / run_files.FINDER), network.canvas_px)
+            if self.settings.finder
+            else None
+        )
+        examiner = Examiner(self.model, network, finder)
+        return Signatures(examiner, self.calibration, self.target, self.config.synthetic, self.settings.views)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.folder)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        return self._files.history
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self._files.predictions
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self._files.metrics
+
+    def predict(self, photos: Source | Iterable[Source]) -> list[Record]:
+        """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes."""
+        return self.predictor.predict(photos)
+
+    def predict_person(self, photos: Source | Iterable[Source]) -> Record:
+        """One record from several photos of one person, such as one from each view."""
+        return self.predictor.combine(self.predict(photos))
+
+    def evaluate(
+        self,
+        cohort: Cohort | str | Path | None = None,
+        out: str | Path | None = None,
+        *,
+        groups: Sequence[str] = (),
+        margin: float | None = None,
+        examples: bool = False,
+        reference_method: str | None = None,
+    ) -> Evaluation:
+        """Report on the run's own cohort, or on another, less the people whom the model learned from.
+
+        `groups` are further columns to break the errors down by, and `margin` is the equivalence test's.
+        For the run's own cohort, those given last time are the default.
+        `examples` puts exam cards, and so photos, into the report.
+        """
+        if out is not None and (cohort is not None or Path(out).resolve() != self.folder.resolve()):
+            run_files.require_free(Path(out), run_files.REPORT_FILES, "Choose another --out.")
+        facts = self._facts()
+        facts = replace(facts, reference_method=reference_method or facts.reference_method)
+        if cohort is None:
+            asked, table = self._asked(), Path(self.config.cohort)
+            predictions, groups = self._with_groups(self.predictions, groups or asked["groups"])
+            margin = asked["margin"] if margin is None else margin
+        else:
+            cohort = cohort if isinstance(cohort, Cohort) else Cohort.read(cohort, target=self.target)
+            theirs, groups = kept_columns(cohort.table, groups)
+            rows, known = self._new_people(cohort)
+            predictions, table = (
+                self._reported(external.score(rows, self.signatures, self.settings)),
+                cohort.path,
+            )
+            predictions = predictions.assign(**theirs.loc[predictions.index, groups])
+            facts = replace(facts, external=True, left_out_people=known, notes=())
+        if out is None and (cohort is not None or examples):
+            # The run's own report stays free of photos and of other cohorts.
+            names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
+            out = next(folder for folder in names if not folder.exists())
+        cards = example_cards(self.config, _located(predictions, table.parent)) if examples else []
+        return write_report(
+            predictions,
+            out or self.folder,
+            facts=facts,
+            history=self.history,
+            groups=groups,
+            margin=margin,
+            examples=cards,
+        )
+
+    def test_rows(self, cohort: Cohort | None = None) -> pd.DataFrame:
+        """The readable photos to test on, with `path` and `reference`: the run's own, or another cohort's."""
+        if cohort is not None:
+            rows = self._new_people(cohort)[0].dropna(subset="sha256")
+            return rows.assign(reference=rows[self.target])
+        return _located(self.predictions, Path(self.config.cohort).parent)
+
+    def export(
+        self, folder: str | Path | None = None, format: Literal["saved_model", "litert"] = "saved_model"
+    ) -> Path:
+        """Check the model and publish it as the next numbered version under `folder`."""
+        if format not in EXPORTERS:
+            raise InputError(f"There is no format '{format}'. Choose from {', '.join(EXPORTERS)}.")
+        card = model_card(self.config, self.predictions, self.metrics, self.calibration.half_width)
+        return publish(
+            Path(folder or EXPORT_FOLDERS[format]),
+            lambda scratch: EXPORTERS[format](self.signatures, scratch, self.settings.interval_level, card),
+        )
+
+    def finish(self, predictions: pd.DataFrame) -> None:
+        """Write the report and the first SavedModel of a model that has just been trained."""
+        if math.isinf(self.calibration.half_width):
+            say(f"{self.calibration.people} held-out people are too few to give predictions an interval.")
+        say("Writing the report and the SavedModel.")
+        reported = self._reported(predictions)
+        self.evaluation = write_report(reported, self.folder, facts=self._facts(), history=self.history)
+        self.export(self.folder / run_files.SAVED_MODEL)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """The report on the run's own cohort, as it was last written. Nothing is written again."""
+        return write_report(
+            self.predictions,
+            self.folder,
+            facts=self._facts(),
+            history=self.history,
+            write=False,
+            **self._asked(),
+        )
+
+    def __repr__(self) -> str:
+        twins = ", synthetic" if self.config.synthetic else ""
+        return f"Run({str(self.folder)!r}: {self.settings.preset}, {self.target}{twins})"
+
+    def _asked(self) -> dict[str, Any]:
+        """The `groups` and the `margin` of the run's report."""
+        metrics = self.metrics if (self.folder / run_files.METRICS).exists() else {}
+        return metrics.get("asked", {"groups": [], "margin": None})
+
+    def _reported(self, rows: pd.DataFrame) -> pd.DataFrame:
+        kept = kept_columns(rows, [])[0].assign(**{result_name(self.target): rows["reference"]})
+        return pd.concat([kept, rows.filter(RESULTS)], axis=1)
+
+    def _with_groups(
+        self, predictions: pd.DataFrame, groups: Sequence[str]
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """A run keeps no column that it has no use for, so one to group by is fetched from the cohort's
+        table.
+        """
+        names = [
+            name if name in predictions and name not in RESULTS else result_name(name) for name in groups
+        ]
+        if lacking := [given for given, name in zip(groups, names, strict=True) if name not in predictions]:
+            if not Path(self.config.cohort).exists():
+                raise InputError(
+                    f"Grouping by {lacking[0]} needs the run's table, which is no longer at "
+                    f"{self.config.cohort}."
+                )
+            table = Cohort.read(self.config.cohort, target=self.target, **self.config.table_options).table
+            theirs, added = kept_columns(table, lacking)
+            by_photo = theirs.drop_duplicates("photo").set_index("photo")[added]
+            predictions = predictions.join(by_photo, on="photo")
+        return predictions, names
+
+    def _new_people(self, cohort: Cohort) -> tuple[pd.DataFrame, int]:
+        cohort = cohort if cohort.target == self.target else cohort.with_target(self.target)
+        return external.new_people(cohort, self.settings.views, self._files.learned)
+
+    def _facts(self) -> RunFacts:
+        return run_facts(
+            self.folder.resolve().name, self.config, self.history, self.calibration, self.model.count_params()
+        )
+
+
+def _located(predictions: pd.DataFrame, photos_at: Path) -> pd.DataFrame:
+    """The readable test rows, with the `path` of each photo."""
+    tested = predictions[predictions["split"] == "test"].dropna(subset="estimate")
+    paths = locate(tested["photo"], photos_at)
+    if gone := next((path for path in paths if not Path(path).exists()), None):
+        raise InputError(f"{gone} is no longer there. Name the cohort's table where it is now.")
+    return tested.assign(path=paths)

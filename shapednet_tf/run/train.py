@@ -1,0 +1,151 @@
+"""`train`: from a cohort to a run."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.config import given_settings
+from shapednet_tf.errors import InputError, TrainingError
+from shapednet_tf.evaluation import learned
+from shapednet_tf.files import replacing
+from shapednet_tf.inference.finder import Finder
+from shapednet_tf.network.weights.finder_file import pretrained_finder
+from shapednet_tf.network.weights.keras_file import load_finder, save_model
+from shapednet_tf.progress import say
+from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.run import Run
+from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.tables.writing import write_table
+from shapednet_tf.training import resume as resuming
+from shapednet_tf.training.cache import CanvasCache
+from shapednet_tf.training.devices import Devices, device_errors, find_devices, precision_of, uses_xla
+from shapednet_tf.training.fitting import Fitting
+from shapednet_tf.training.plan import Plan, choose_settings, make_plan
+from shapednet_tf.training.screening import screened
+from shapednet_tf.wording import counted
+
+
+def train(
+    cohort: Cohort | str | Path,
+    out: str | Path,
+    preset: str | None = None,
+    *,
+    target: str | None = None,
+    config: str | Path | None = None,
+    resume: bool = False,
+    reference_method: str | None = None,
+    **settings: Any,
+) -> Run:
+    """Check, split, train, evaluate, report and export, into the folder `out`.
+
+    `settings` are those of `config.Settings`, such as `epochs=50` or `network={"height_px": 256}`. They
+    override the TOML file `config`, which overrides the preset. With `resume`, a stopped run goes on.
+    """
+    folder, devices = Path(out), find_devices()
+    changes = given_settings({"preset": preset, "config": config, **settings})
+    resumes = resume and (folder / run_files.CONFIG).exists()
+    if resumes:
+        target = target or (cohort.target if isinstance(cohort, Cohort) else Run.open(folder).target)
+    if not isinstance(cohort, Cohort):
+        cohort = Cohort.read(cohort, target=target or BODY_FAT)
+    elif target and target != cohort.target:
+        cohort = cohort.with_target(target)
+    if resumes:
+        chosen = resuming.resumed_settings(folder, cohort.target, changes)
+        say(f"Preset {chosen.preset}: as in the run that is resumed.")
+    else:
+        _require_new(folder)
+        chosen = choose_settings(cohort, changes)
+    plan = make_plan(cohort, chosen, devices, reference_method or "")
+    if resumes:
+        finished = (folder / run_files.FIRST_EXPORT).exists()
+        if not finished or (folder / run_files.MANIFEST).exists():
+            plan = resuming.resumed_plan(folder, plan)
+        if finished:
+            say(f"{folder} is already finished.")
+            return Run.open(folder)
+    else:
+        plan.start.model(plan.config.settings.network, 0)  # Weights that do not fit leave no run behind.
+    devices.agree(len(plan.rows), "the number of photos")
+
+    side_px = plan.config.settings.network.canvas_px
+    finder = _finder(folder, side_px) if plan.config.settings.finder else None
+    with _explained(folder), device_errors(), ExitStack() as held:
+        cache = held.enter_context(CanvasCache(plan.rows["path"].tolist(), side_px, finder))
+        plan, usable = screened(plan, cache)
+        devices.agree(len(usable), "the photos that the person finder accepts")
+        if devices.is_chief:
+            # The system lets go of the lock however this process ends.
+            held.enter_context(FileLock(folder / ".lock", blocking=False))
+            if not resumes:
+                _begin(folder, plan, finder)
+        _announce(plan, devices)
+        predictions = Fitting(plan, usable, folder, devices, cache).run()
+        run = Run.open(folder)
+        if predictions is not None:
+            run.finish(predictions)
+    return run
+
+
+def _require_new(folder: Path) -> None:
+    # What comes before config.json is left by a start that was killed, and is no run yet.
+    begun = (folder / run_files.MANIFEST).exists() and not (folder / run_files.CONFIG).exists()
+    names = tuple(n for n in run_files.RUN_FILES if not (begun and n in run_files.FIRST_FILES))
+    run_files.require_free(folder, names, "Choose another --out, or add --resume to go on with it.")
+
+
+def _finder(folder: Path, side_px: int) -> Finder:
+    """A run that is resumed keeps the finder that it began with."""
+    begun = (folder / run_files.CONFIG).exists()
+    return Finder(load_finder(folder / run_files.FINDER) if begun else pretrained_finder(), side_px)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise InputError(f"Another process is training in {folder}. Wait for it, or stop it first.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise TrainingError(
+            f"The disk is full ({folder}, or the temporary folder). What was saved is whole: make room, "
+            "then run the same command with --resume."
+        ) from error
+
+
+def _begin(folder: Path, plan: Plan, finder: Finder | None) -> None:
+    _require_new(folder)  # Another process may have come and gone while the cohort was checked.
+    resuming.remember_cohort(folder, plan)
+    with replacing(folder / run_files.SPLIT, private=True) as file:
+        write_table(plan.rows.filter(["photo", "subject_id", "view", "split", "fold"]), file)
+    with replacing(folder / run_files.LEARNED, private=True) as file:
+        learned.write(plan.learned, file)
+    if finder:
+        save_model(finder.model, folder / run_files.FINDER)
+    plan.config.save(folder)
+
+
+def _announce(plan: Plan, devices: Devices) -> None:
+    settings, people = plan.config.settings, plan.rows.groupby("split")["subject_id"].nunique()
+    who = "twins" if plan.config.synthetic else "people"
+    if settings.folds:
+        say(f"{people.sum():,} {who}: {settings.folds}-fold cross-validation, then one model on all of them.")
+    else:
+        shares = (f"{people[split]:,} {split}" for split in ("train", "validation", "test"))
+        say(f"{people.sum():,} {who}: {', '.join(shares)}.")
+    how = (
+        f"{counted(devices.count, 'device')}, {precision_of(settings)}{', XLA' if uses_xla(settings) else ''}"
+    )
+    if settings.epochs:
+        say(f"Training for {counted(settings.epochs, 'epoch')} from {plan.config.start} ({how}).")
+    else:
+        say(f"Fitting the output on frozen features, from {plan.config.start}.")
+    for note in plan.config.notes:
+        say(note)

@@ -1,0 +1,93 @@
+"""The columns that have a meaning here, and how people spell their names and words."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from shapednet_tf.schema.measures import MEASURES
+from shapednet_tf.wording import listing
+
+BOX = ["x_min", "y_min", "x_max", "y_max"]
+VIEWS = ("front", "back", "left", "right")
+SPLITS = ("train", "validation", "test")
+
+TEXT_COLUMNS = ("photo", "subject_id", "visit", "site")
+NUMBER_COLUMNS = (*MEASURES, *BOX)
+# For each column of words: every value, and its other spellings in English, Portuguese and German.
+WORD_COLUMNS: dict[str, dict[str | bool, str]] = {
+    "sex": {
+        "male": "m man men masculino masc homem männlich mann",
+        "female": "f w woman women feminino fem mulher weiblich frau",
+    },
+    "view": {
+        "front": "frontal anterior frente vorne vorn",
+        "back": "rear posterior costas hinten",
+        "left": "left_side esquerda esquerdo links",
+        "right": "right_side direita direito rechts",
+    },
+    "split": {
+        "train": "training treino",
+        "validation": "val valid validação validierung",
+        "test": "testing teste",
+    },
+    "synthetic": {
+        True: "1 t y yes verdadeiro sim wahr ja",
+        False: "0 f n no falso não falsch nein",
+    },
+}
+KNOWN_COLUMNS = (*TEXT_COLUMNS, *NUMBER_COLUMNS, *WORD_COLUMNS)
+# Names that labs use for columns that would otherwise be passed over in silence.
+LOOK_ALIKES = {
+    "sex": "gender sexo geschlecht",
+    "age": "age_years idade alter",
+    "height_cm": "height height_m height_in ht stature altura altura_cm estatura größe größe_cm",
+    "weight_kg": "weight weight_lb weight_lbs wt peso peso_kg gewicht gewicht_kg",
+    "waist_cm": "waist waist_in wc waist_circumference cintura",
+    "hip_cm": "hip hip_in hc hip_circumference quadril",
+    "neck_cm": "neck neck_in neck_circumference",
+}
+# What results are called. A lab's own column of such a name gets `THEIRS` after it.
+RESULT_COLUMNS = (
+    *(
+        "reference",
+        "estimate",
+        "low",
+        "high",
+        "status",
+        "confidence",
+        "second",
+        "whole",
+        "in_view",
+        "distance",
+    ),
+    *("iou", "covered", "fold", "row", "path", "sha256", "fingerprint", "width_px", "height_px"),
+    *(f"found_{name}" for name in BOX),
+)
+THEIRS = "_given"
+
+_KNOWN_RUN_TOGETHER = {name.replace("_", ""): name for name in KNOWN_COLUMNS}
+
+
+def normalise_name(text: str) -> str:
+    """Lower snake case: "Body fat (%)" and "BodyFatPct" both give "body_fat_pct"."""
+    plain = unicodedata.normalize("NFKC", text).lower().replace("%", " pct ")
+    words = re.findall(r"[^\W_]+", plain)
+    return _KNOWN_RUN_TOGETHER.get("".join(words), "_".join(words))
+
+
+def spellings(column: str) -> dict[str, str | bool]:
+    """Each accepted word of a column of words, with the value that it stands for."""
+    return {
+        word: value
+        for value, others in WORD_COLUMNS[column].items()
+        for word in (str(value).lower(), *others.split())
+    }
+
+
+def no_such_column(name: str, present: Iterable[str]) -> str:
+    """The first sentence of a message about a missing column."""
+    names = list(present)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    hint = f" (the nearest is {nearest[0]})" if nearest else ""
+    return f"There is no column {name}{hint}; the columns are {listing(names, 40)}."

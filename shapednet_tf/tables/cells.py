@@ -1,0 +1,97 @@
+"""A column of cells as typed values, and the problems of the cells that do not fit."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from shapednet_tf.schema.columns import (
+    NUMBER_COLUMNS,
+    TEXT_COLUMNS,
+    WORD_COLUMNS,
+    normalise_name,
+    spellings,
+)
+from shapednet_tf.schema.ids import ID_NAME
+from shapednet_tf.tables import numerals
+from shapednet_tf.tables.numerals import Cell
+from shapednet_tf.tables.problems import Problem, error
+from shapednet_tf.wording import listing
+
+Typed = tuple[pd.Series, list[Problem]]
+
+# A zero in front, or more digits than a float holds, marks a code and not an amount.
+CODE = re.compile(r"0\d+|\d{16,}")
+
+
+def typed_column(name: str, cells: Mapping[int, Cell], table_mark: str | None, measured: bool) -> Typed:
+    """`cells` are keyed by row. `table_mark` is the decimal mark that the rest of the table uses."""
+    if name in WORD_COLUMNS:
+        return _words(name, cells)
+    is_text = name in TEXT_COLUMNS or ID_NAME.fullmatch(name)
+    if name in NUMBER_COLUMNS or (measured and name not in TEXT_COLUMNS):
+        return numbers(name, cells, table_mark)
+    if not is_text and all(_is_amount(name, cell) for cell in cells.values()):
+        return numbers(name, cells, table_mark)
+    return pd.Series({row: str(cell) or None for row, cell in cells.items()}, dtype="str"), []
+
+
+def numbers(name: str, cells: Mapping[int, Cell], table_mark: str | None) -> Typed:
+    by_row = {row: numerals.readings(cell, _unit(name)) for row, cell in cells.items()}
+    mark = numerals.decimal_mark(by_row.values()) or table_mark
+    values, problems = dict.fromkeys(cells, np.nan), []
+    for row, readings in by_row.items():
+        if len(set(readings.values())) == 1:
+            values[row] = next(iter(readings.values()))
+        elif readings and mark:
+            values[row] = readings[mark]
+        elif readings:
+            low, high = sorted(readings.values())
+            cause = f'{name} is "{cells[row]}", which may mean {low:g} or {high:.0f}'
+            problems.append(error(row, f"{cause}; write {low:.4f} or {high:.0f}.", name))
+        elif not numerals.is_missing(cells[row]):
+            problems.append(
+                error(
+                    row,
+                    f'{name} is "{cells[row]}", which is not a number; correct it, or add it to --missing.',
+                    name,
+                )
+            )
+    return pd.Series(values, dtype=float), problems
+
+
+def _unit(name: str) -> str:
+    """What may follow a number in this column, as in "172 cm"."""
+    ending = name.rpartition("_")[2]
+    return ending if ending in ("cm", "kg") else "%"
+
+
+def _is_amount(name: str, cell: Cell) -> bool:
+    if isinstance(cell, str) and CODE.fullmatch(cell):
+        return False
+    return numerals.is_missing(cell) or bool(numerals.readings(cell, _unit(name)))
+
+
+def _words(name: str, cells: Mapping[int, Cell]) -> Typed:
+    accepted = spellings(name)
+    meaning = {cell: accepted.get(normalise_name(str(cell))) for cell in set(cells.values())}
+    values = pd.Series({row: meaning[cell] for row, cell in cells.items()}, dtype=object)
+    strays = {row: cell for row, cell in cells.items() if meaning[cell] is None}
+    strays = {row: cell for row, cell in strays.items() if not numerals.is_missing(cell)}
+    choices = " or ".join(str(value).lower() for value in WORD_COLUMNS[name])
+    if len(strays) > 1 and all(map(numerals.is_number, strays.values())):
+        codes = listing(sorted({str(cell) for cell in strays.values()}), 6)
+        cause = (
+            f"{name} is coded as numbers ({codes}) from row {min(strays)} on, and labs differ in their codes"
+        )
+        example = ",".join(
+            f"{code}:{str(value).lower()}"
+            for code, value in zip(codes.split(", "), WORD_COLUMNS[name], strict=False)
+        )
+        problems = [
+            error(None, f"{cause}; say what each means, as in --code {name}={example}, or write {choices}.")
+        ]
+    else:
+        problems = [error(row, f'{name} is "{cell}"; write {choices}.') for row, cell in strays.items()]
+    return values.eq(True) if name == "synthetic" else values.astype("str"), problems
