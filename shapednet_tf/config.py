@@ -253,7 +253,7 @@ PRESETS["cutout"] = PRESETS["compact"].changed(
         "altered_photos": 64,
         "epochs": 0,
         "min_steps": 0,
-        "learning_rate": 1e-3,
+        "learning_rate": 2e-3,
         "gentle": True,
         "network": {"reads_cutout": True},
         "augment": {"made_up": 0, "cover_face": 0, "jitter": 0.006},

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.images.photos import (
@@ -17,6 +18,8 @@ from shapednet_tf.inference import headers
 
 # A JPEG is decoded at a fraction of its size. The others are decoded whole, in the server's memory.
 MAX_PIXELS_DECODED_WHOLE = 64_000_000
+FIXED_BITS = 22
+FIXED_POINT = 2**FIXED_BITS
 
 NOT_A_PHOTO = "The file is not a JPEG, PNG or WebP photo; save it again in one of these formats."
 IS_HEIC, IS_AVIF = (
@@ -38,20 +41,38 @@ class Decoded(NamedTuple):
 
 
 def squeeze(images: tf.Tensor, side_px: int) -> tf.Tensor:
-    """uint8 images [batch, height, width, 3] as canvases. As in `canvas_of`: down, round, across, round.
-
-    TensorFlow resizes fast only along the channels. So each axis takes its turn as the height of an image
-    one pixel wide.
-    """
+    """uint8 images [batch, height, width, 3] as canvases. As in `canvas_of`: down, round, across, round."""
     count, height, width = tf.unstack(tf.shape(images)[:3])
+    rows = _resized(tf.reshape(images, (count, height, 3 * width)), side_px)
+    columns = tf.reshape(tf.transpose(rows, (0, 2, 1)), (count, width, 3 * side_px))
+    square = tf.reshape(_resized(columns, side_px), (count, 3 * side_px, side_px))
+    return tf.reshape(tf.transpose(square, (0, 2, 1)), (count, side_px, side_px, 3))
 
-    def resized(values: tf.Tensor, length: tf.Tensor, across: Any, turned: Any) -> tf.Tensor:
-        strip = tf.image.resize(tf.reshape(values, (count, length, 1, across)), (side_px, 1), antialias=True)
-        return tf.transpose(tf.reshape(tf.floor(strip + 0.5), (count, *turned)), (0, 2, 1))
 
-    columns = resized(images, height, 3 * width, (side_px, 3 * width))
-    rows = resized(columns, width, 3 * side_px, (3 * side_px, side_px))
-    return tf.reshape(tf.cast(rows, tf.uint8), (count, side_px, side_px, 3))
+def _resized(lines: tf.Tensor, count: int) -> tf.Tensor:
+    """uint8 [batch, lines, length] to [batch, count, length], by a triangle filter in Pillow's fixed point.
+
+    In floats, one pixel in a thousand rounds the other way, and that can move an estimate by 0.15.
+    """
+    given = tf.cast(tf.shape(lines)[1], tf.float64)
+    reach, centres = tf.maximum(given / count, 1), (np.arange(count)[:, None] + 0.5) * (given / count)
+    taps = tf.floor(centres - reach + 0.5) + tf.range(tf.floor(2 * reach) + 1, dtype=tf.float64)
+    weights = tf.maximum(1 - tf.abs(taps - centres + 0.5) / reach, 0) * tf.cast(
+        (taps >= 0) & (taps < given), tf.float64
+    )
+    weights = tf.cast(weights / tf.reduce_sum(weights, axis=1, keepdims=True) * FIXED_POINT + 0.5, tf.int32)
+    taps = tf.cast(tf.clip_by_value(taps, 0, given - 1), tf.int32)
+
+    def term(tap: Any) -> tf.Tensor:
+        return tf.cast(tf.gather(lines, taps[:, tap], axis=1), tf.int32) * weights[:, tap, None]
+
+    _, total = tf.while_loop(
+        lambda tap, _: tap < tf.shape(taps)[1],
+        lambda tap, total: (tap + 1, total + term(tap)),
+        (1, term(0) + FIXED_POINT // 2),
+        parallel_iterations=1,
+    )
+    return tf.cast(tf.minimum(tf.bitwise.right_shift(total, FIXED_BITS), 255), tf.uint8)
 
 
 def decode(files: tf.Tensor, side_px: int) -> Decoded:

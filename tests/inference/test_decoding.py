@@ -179,4 +179,4 @@ def test_each_fault_has_its_reason(decode, encode):
 def test_a_grainy_photo_is_rounded_as_pillow_rounds_it(decode, encode, orientation):
     grain = Image.fromarray(np.random.default_rng(0).integers(0, 256, (47, 27, 3), "uint8"))
     file = encode(grain, "PNG", orientation)
-    assert (decode(file)[0].canvas != read_canvas(file, SIDE_PX).pixels).mean() < 0.01
+    assert (decode(file)[0].canvas != read_canvas(file, SIDE_PX).pixels).mean() == 0
