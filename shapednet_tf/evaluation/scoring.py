@@ -10,9 +10,8 @@ from shapednet_tf.inference.examiner import Readings
 from shapednet_tf.inference.signs import signs_of
 from shapednet_tf.inference.statuses import STATUSES, Signs, judge
 from shapednet_tf.network.boxes import iou
-from shapednet_tf.schema.columns import BOX
+from shapednet_tf.schema.columns import BOX, FOUND_BOX
 
-FOUND_BOX = [f"found_{name}" for name in BOX]
 SIGNS = list(Signs._fields[:-1])
 ALTERATIONS = [f"seems_{kind}" for kind in KINDS]
 READ = ["reference", *SIGNS, *ALTERATIONS, *FOUND_BOX, "iou"]  # the columns that `readings_table` adds

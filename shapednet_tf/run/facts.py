@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from shapednet_tf.evaluation.scoring import FOUND_BOX
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.statuses import STATUSES, reasons
 from shapednet_tf.report.drawing import draw
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.run.folder import RunConfig
+from shapednet_tf.schema.columns import FOUND_BOX
 
 EXAMPLES = 6
 

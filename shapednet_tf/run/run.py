@@ -14,7 +14,6 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.matching import locate
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import external
-from shapednet_tf.evaluation.scoring import FOUND_BOX
 from shapednet_tf.export.litert import write_litert
 from shapednet_tf.export.model_card import model_card
 from shapednet_tf.export.publishing import publish
@@ -32,25 +31,12 @@ from shapednet_tf.report.validation import Evaluation, write_report
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.facts import example_cards, run_facts
 from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.schema.columns import RESULTS
 from shapednet_tf.schema.records import Record
 from shapednet_tf.tables.results import kept_columns, result_name
 
 EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
 EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
-RESULTS = [
-    "fold",
-    "reference",
-    "estimate",
-    "low",
-    "high",
-    "status",
-    "confidence",
-    "second",
-    "whole",
-    "distance",
-    *FOUND_BOX,
-    "iou",
-]
 
 
 class Run:

@@ -47,22 +47,24 @@ LOOK_ALIKES = {
     "hip_cm": "hip hip_in hc hip_circumference quadril",
     "neck_cm": "neck neck_in neck_circumference",
 }
-# What results are called. A lab's own column of such a name gets `THEIRS` after it.
+FOUND_BOX = [f"found_{name}" for name in BOX]
+# What a run adds to each row of its predictions.
+RESULTS = [
+    *"fold reference estimate low high status confidence second whole distance".split(),
+    *FOUND_BOX,
+    "iou",
+]  # noqa: SIM905
+# A lab's own column with one of these names gets `THEIRS` after it.
 RESULT_COLUMNS = (
-    *(
-        "reference",
-        "estimate",
-        "low",
-        "high",
-        "status",
-        "confidence",
-        "second",
-        "whole",
-        "in_view",
-        "distance",
-    ),
-    *("iou", "covered", "fold", "row", "path", "sha256", "fingerprint", "width_px", "height_px"),
-    *(f"found_{name}" for name in BOX),
+    *RESULTS,
+    "in_view",
+    "covered",
+    "row",
+    "path",
+    "sha256",
+    "fingerprint",
+    "width_px",
+    "height_px",
 )
 THEIRS = "_given"
 
