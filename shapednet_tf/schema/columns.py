@@ -50,10 +50,9 @@ LOOK_ALIKES = {
 FOUND_BOX = [f"found_{name}" for name in BOX]
 # What a run adds to each row of its predictions.
 RESULTS = [
-    *"fold reference estimate low high status confidence second whole distance".split(),
-    *FOUND_BOX,
-    "iou",
-]  # noqa: SIM905
+    *("fold", "reference", "estimate", "low", "high", "status", "confidence", "second", "whole", "distance"),
+    *(*FOUND_BOX, "iou"),
+]
 # A lab's own column with one of these names gets `THEIRS` after it.
 RESULT_COLUMNS = (
     *RESULTS,
