@@ -11,7 +11,6 @@ from shapednet_tf.cohort.contact_sheet import page_paths, small_mask, write_cont
 from shapednet_tf.cohort.rules import box_shapes
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing
-from shapednet_tf.inference.detectors import with_finder
 from shapednet_tf.progress import say
 from shapednet_tf.schema.columns import BOX, THEIRS
 from shapednet_tf.tables.problems import in_order, raise_errors
@@ -67,7 +66,11 @@ def label_cohort(
                 with replacing(mask_paths[place], private=True) as file:
                     mask.save(file, compress_level=3)
 
-    table = fill_boxes(cohort, detector or with_finder, keep).table
+    if detector is None:  # Only now, so that a wrong call is refused without the wait for TensorFlow.
+        from shapednet_tf.inference.detectors import with_finder
+
+        detector = with_finder
+    table = fill_boxes(cohort, detector, keep).table
     # Where one row became several, only an id keeps them one person.
     ids = [] if table["row"].is_unique else ["subject_id"]
     written = table.assign(photo=list(map(relative, table["path"])))
