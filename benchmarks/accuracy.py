@@ -54,7 +54,7 @@ def estimates(run: Run, people: pd.DataFrame, **options: Any) -> np.ndarray:
     canvases = (
         [canvas_of(photograph(row, seed=2, **options).pixels, side_px) for row in batch] for batch in batches
     )
-    return run.signatures.examiner.read_all(canvases).estimate
+    return run.signatures.inference.read_all(canvases).estimate
 
 
 def in_scene(work: Path, scene: str, preset: str, seed: int) -> None:

@@ -18,7 +18,7 @@ import shapednet_tf
 from shapednet_tf import Cohort, write_twins
 from shapednet_tf.images.photos import TURNS
 
-if TYPE_CHECKING:  # A rival's process must not load TensorFlow.
+if TYPE_CHECKING:  # A baseline's process must not load TensorFlow.
     from shapednet_tf import Run
 
 FRESH_SEED = 7_001  # of twins that no setting was tuned on

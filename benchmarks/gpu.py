@@ -13,14 +13,15 @@ import cyclopts
 import jax
 import keras
 import numpy as np
-import speed_rivals as rivals
+import speed_baselines as baselines
 from common import alone, median_ms, row, show, twins
 
-from shapednet_tf.config import PRESETS, Settings
+from shapednet_tf.config import Settings
 from shapednet_tf.network.folding import fold
 from shapednet_tf.network.loss import TERMS, measure
 from shapednet_tf.network.model import build_model
 from shapednet_tf.network.schedule import learning_rate_schedule
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.training.batches import Batch, Batches
 from shapednet_tf.training.cache import CanvasCache
@@ -79,9 +80,12 @@ def errors(step: Any, batches: Batches, epoch: int) -> dict[str, float]:
 
 def main(work: Path, epochs: int = 40) -> None:
     """Time inference and a step beside PyTorch. Then train on 1,019 twins from random weights."""
-    settings, rows = PRESETS["paper"].changed({"epochs": epochs}), twins(work / "gpu-twins", seed=3).table
-    their_step = alone(rivals.torch_step_ms, settings.batch_size, "cuda", 40)
-    theirs = [alone(rivals.torch_gpu_inference_ms, size)[0] for size in INFERENCE_BATCHES]
+    settings, rows = (
+        PRESETS["paper"].settings.changed({"epochs": epochs}),
+        twins(work / "gpu-twins", seed=3).table,
+    )
+    their_step = alone(baselines.torch_step_ms, settings.batch_size, "cuda", 40)
+    theirs = [alone(baselines.torch_gpu_inference_ms, size)[0] for size in INFERENCE_BATCHES]
 
     keras.config.set_dtype_policy("mixed_bfloat16")
     for size, mine, (usual, replayed) in zip(INFERENCE_BATCHES, inference_ms(settings), theirs, strict=True):

@@ -7,9 +7,9 @@ import keras
 from common import show, twins
 
 from shapednet_tf import build_model
-from shapednet_tf.config import PRESETS
-from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.model import InferenceModel
 from shapednet_tf.network.boxes import iou
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.training.batches import PLAIN, Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.devices import find_devices
@@ -22,7 +22,7 @@ def main(work: Path, steps: int = 80) -> None:
     augment = vars(PLAIN) | {"made_up": 0}
     # Every batch is the same, so there is nothing to average, and slow statistics would only lag.
     changes = {"epochs": steps, "batch_size": 8, "augment": augment, "network.norm_momentum": 0}
-    settings = PRESETS["paper"].changed(changes)
+    settings = PRESETS["paper"].settings.changed(changes)
     keras.utils.set_random_seed(0)
     trainer = Trainer(model := build_model(settings.network), settings, 1, find_devices())
     with CanvasCache(rows["path"].tolist(), settings.network.canvas_px) as cache:
@@ -33,7 +33,7 @@ def main(work: Path, steps: int = 80) -> None:
         if step == 1 or step % 10 == 0:
             show(f"step {step}", {"MAE": sums["absolute_error"] / 8, "IoU": sums["overlap"] / 8})
     model.set_weights(trainer.model.get_weights())
-    readings = Examiner(model, settings.network).read_all([canvases])
+    readings = InferenceModel(model, settings.network).read_all([canvases])
     overlap = iou(
         readings.box * (canvases[0].size_px * 2), rows[["x_min", "y_min", "x_max", "y_max"]].to_numpy()
     )

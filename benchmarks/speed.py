@@ -14,8 +14,8 @@ import cv2
 import cyclopts
 import numpy as np
 import pandas as pd
+import speed_baselines as baselines
 import speed_ours as ours
-import speed_rivals as rivals
 from common import alone, median_ms, row, twins
 
 from shapednet_tf.schema.columns import BOX
@@ -64,7 +64,7 @@ class Rows:
         if not (graph := self.work / f"graph-{preset}").exists():
             alone(ours.write_graph, self.runs[preset], graph)
         return alone(
-            rivals.openvino_ms, graph, self.photos[:40], precision, passes=1 if preset == "paper" else 3
+            baselines.openvino_ms, graph, self.photos[:40], precision, passes=1 if preset == "paper" else 3
         )
 
     def served(self) -> None:
@@ -80,7 +80,7 @@ class Rows:
             "JPEG to answer, `paper` through `predict`",
             mine,
             "Keras float32",
-            alone(rivals.keras_ms, self.photos[:30]),
+            alone(baselines.keras_ms, self.photos[:30]),
             "ms",
         )
         row("", mine, "OpenVINO bfloat16", self.openvino("paper", "auto"), "ms")
@@ -100,7 +100,7 @@ class Rows:
         row("`predict`, 10,000 photos", alone(ours.folder_s, run, photos * 10), "1,000 photos", mine, "s")
 
     def step(self) -> None:
-        theirs = alone(rivals.torch_step_ms, 4)
+        theirs = alone(baselines.torch_step_ms, 4)
         row(
             "`paper` training step, batch 4",
             alone(ours.step_ms, self.small, 4),
@@ -115,7 +115,7 @@ class Rows:
 
     def learning(self) -> None:
         (seconds, _), memory = alone(ours.fit_timings, self.phone, GOAL_MAE, epochs=4)
-        (their_s, best), their_memory = alone(rivals.torch_seconds_to, GOAL_MAE, self.phone, 5 * seconds)
+        (their_s, best), their_memory = alone(baselines.torch_seconds_to, GOAL_MAE, self.phone, 5 * seconds)
         baseline = "PyTorch, paper's recipe" + ("" if best <= GOAL_MAE else f"; stopped at MAE {best:.2f}")
         row(f"To validation MAE {GOAL_MAE}", (seconds, memory), baseline, (their_s, their_memory), "s")
 

@@ -9,7 +9,7 @@ import numpy as np
 from common import median_ms
 
 import shapednet_tf
-from shapednet_tf.config import PRESETS
+from shapednet_tf.presets import PRESETS
 
 
 def served_ms(run: Path, photos: list[str]) -> float:
@@ -50,21 +50,21 @@ def network_and_decoding_s(run: Path, photos: list[str]) -> float:
     from shapednet_tf.images.photos import read_photo
     from shapednet_tf.parallel import map_photos
 
-    examiner = shapednet_tf.Run.open(run).signatures.examiner
-    pictures = np.random.default_rng(0).random((24, *examiner.model.input_shape[1:]), "float32")
-    examiner.forward(pictures)
+    inference = shapednet_tf.Run.open(run).signatures.inference
+    pictures = np.random.default_rng(0).random((24, *inference.model.input_shape[1:]), "float32")
+    inference.forward(pictures)
     started = time.perf_counter()
     for _ in range(len(photos) // 8):
-        examiner.forward(pictures)
+        inference.forward(pictures)
     map_photos(
-        lambda path: read_photo(path, min_side_px=examiner.network.canvas_px).width_px, photos, "Decoding"
+        lambda path: read_photo(path, min_side_px=inference.network.canvas_px).width_px, photos, "Decoding"
     )
     return time.perf_counter() - started
 
 
 def write_graph(run: Path, folder: Path) -> None:
     """The folded network alone, for OpenVINO."""
-    forward = shapednet_tf.Run.open(run).signatures.examiner.forward
+    forward = shapednet_tf.Run.open(run).signatures.inference.forward
     import tensorflow as tf
 
     tf.saved_model.save(tf.Module(), str(folder), forward.get_concrete_function())
@@ -80,7 +80,7 @@ def pictures_per_s(table: Path, cached: bool) -> float:
         def __getitem__(self, path: str) -> Canvas:
             return canvas_of(read_photo(path).pixels, 416)
 
-    rows, settings = shapednet_tf.Cohort.read(table).table[:320], PRESETS["paper"]
+    rows, settings = shapednet_tf.Cohort.read(table).table[:320], PRESETS["paper"].settings
     with (CanvasCache if cached else Decoding)(rows["path"].tolist(), 416) as cache:
         started = time.perf_counter()
         pictures = sum(
@@ -97,7 +97,7 @@ def step_ms(table: Path, batch_size: int) -> float:
 
     rows, settings = (
         shapednet_tf.Cohort.read(table).table[:26],
-        PRESETS["paper"].changed({"batch_size": batch_size}),
+        PRESETS["paper"].settings.changed({"batch_size": batch_size}),
     )
     with CanvasCache(rows["path"].tolist(), 416) as cache:
         batches = list(Batches(rows, "body_fat_pct", cache, settings, training=True).epoch(1))

@@ -1,4 +1,4 @@
-"""The rivals of the paper's Table 4, cross-validated on the StatLib men that three of them were scored on.
+"""The baselines of the paper's Table 4, cross-validated on the StatLib men that three of them were scored on.
 
 SHAPEDNET_DATA=DIR python benchmarks/statlib_baselines.py
 """
@@ -23,10 +23,10 @@ CM_PER_INCH, KG_PER_POUND = 2.54, 0.45359237
 def statlib_men(data: Path) -> pd.DataFrame:
     """The 13 measures in metric units. `Density` stays behind, as the fat value was computed from it."""
     men = pd.read_csv(data / "statlib_bodyfat" / "bodyfat.csv")
-    girths = (
+    circumferences = (
         men[GIRTHS].rename(columns={"Abdomen": "Waist"}).rename(columns=lambda name: f"{name.lower()}_cm")
     )
-    return girths.assign(
+    return circumferences.assign(
         sex="male",
         age=men["Age"],
         height_cm=men["Height"].replace(29.5, 69.5) * CM_PER_INCH,
@@ -46,13 +46,17 @@ def main() -> None:
         studies = [
             study_baselines(table, Path(folder) / str(seed), inputs=inputs, seed=seed) for seed in SEEDS
         ]
-    scores = pd.concat(study.scores for study in studies).groupby("method")["mae"].agg(["mean", "min", "max"])
+    scores = (
+        pd.concat(study.tables["scores"] for study in studies)
+        .groupby("method")["mae"]
+        .agg(["mean", "min", "max"])
+    )
     scores = scores.assign(table_4=pd.Series(TABLE_4_MAE)).sort_values("mean")
     print(f"MAE on {len(studies[0].predictions)} men: 5-fold cross-validation, {len(SEEDS)} seeds.")
     print("The two men with under 2% fat are left out, and the height of 29.5 inches is read as 69.5.")
     print(scores.to_string(float_format="{:.2f}".format, na_rep=""))
     if (scores["mean"] > scores["table_4"] + ALLOWANCE).any():
-        sys.exit(f"A rival is more than {ALLOWANCE} worse than in Table 4.")
+        sys.exit(f"A baseline is more than {ALLOWANCE} worse than in Table 4.")
 
 
 if __name__ == "__main__":

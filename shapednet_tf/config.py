@@ -1,4 +1,4 @@
-"""Every setting of a run, and the presets. docs/training.md explains them for users."""
+"""Every setting of a run. docs/training.md explains them for users."""
 
 import difflib
 import tomllib
@@ -25,7 +25,7 @@ STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 View = Literal["front", "back", "left", "right"]
-Preset = Literal["paper", "cutout", "resnet", "compact"]
+PresetName = Literal["paper", "cutout", "resnet", "compact"]
 
 GENTLE_SHARE = 0.02
 TYPICAL_OUTPUT = 30  # the learning rates suit values like body fat's, so other targets are scaled to it
@@ -34,11 +34,6 @@ YOLOV3_ANCHORS_PX = (
     *((10, 13), (16, 30), (33, 23)),
     *((30, 61), (62, 45), (59, 119)),
     *((116, 90), (156, 198), (373, 326)),
-)
-PERSON_ANCHORS_PX = (
-    *((8, 24), (14, 28), (12, 40)),
-    *((24, 44), (16, 60), (32, 64)),
-    *((48, 96), (44, 160), (92, 160)),
 )
 
 
@@ -115,7 +110,7 @@ class Augment:
 
 @dataclass(frozen=True, config=STRICT)
 class Settings:
-    preset: Preset = "paper"
+    preset: PresetName = "paper"
     weights: str | None = None
     views: Annotated[tuple[View, ...], Field(min_length=1)] = ("front",)
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -199,73 +194,3 @@ def _nearest(name: str, known: list[str]) -> str:
     by_key = {full.rpartition(".")[2]: full for full in known}
     close = difflib.get_close_matches(name.rpartition(".")[2], by_key, n=1, cutoff=0.5)
     return f"Did you mean '{by_key[close[0]]}'?" if close else f"The settings are: {', '.join(known)}."
-
-
-_SMALL = Settings().changed(
-    {
-        "warmup_epochs": 1,
-        "finder": "auto",
-        "altered_photos": 250,
-        "network": {
-            "height_px": 192,
-            "width_px": 128,
-            "head_channels": 64,
-            "head_pairs": 0,
-            "anchors_px": PERSON_ANCHORS_PX,
-            "fat_start": "mean",
-            "reads_region": True,
-            "hides_face": True,
-            "mirror_average": True,
-        },
-        "loss": {"wh_weight": 100, "fat_weight": 2, "probability": "log", "fat": "huber"},
-        "augment": {"made_up": 0.6, "cover_face": 0.25},
-    }
-)
-PRESETS = {
-    "paper": Settings(
-        finder="auto", network=Network(bfloat16_weights=True), augment=Augment(cover_face=0.25)
-    ),
-    "resnet": _SMALL.changed(
-        {
-            "preset": "resnet",
-            "epochs": 15,
-            "min_steps": 240,
-            "learning_rate": 1e-3,
-            "network": {"trunk": "resnet18", "trunk_slope": 0, "imagenet_input": True},
-        }
-    ),
-    "compact": _SMALL.changed(
-        {
-            "preset": "compact",
-            "epochs": 10,
-            "min_steps": 300,
-            "learning_rate": 5e-4,
-            "gentle": "auto",
-            "loss": {"fat_weight": 4},
-            "network": {"stem_channels": 24, "blocks": (1, 2, 3, 2)},
-        }
-    ),
-}
-PRESETS["cutout"] = PRESETS["compact"].changed(
-    {
-        "preset": "cutout",
-        "finder": True,
-        "altered_photos": 64,
-        "epochs": 0,
-        "min_steps": 0,
-        "learning_rate": 2e-3,
-        "gentle": True,
-        "network": {"reads_cutout": True},
-        "augment": {"made_up": 0, "cover_face": 0, "jitter": 0.006},
-    }
-)
-
-
-def preset_settings(name: str) -> Settings:
-    if (key := str(name).strip().lower()) not in PRESETS:
-        raise InputError(f"There is no preset '{name}'. Choose from {', '.join(PRESETS)}.")
-    return PRESETS[key]
-
-
-# Without its start on twins, `compact`'s trunk has everything to learn.
-COMPACT_FROM_RANDOM = {"epochs": 30, "min_steps": 1500, "learning_rate": 2e-3, "gentle": False}

@@ -20,9 +20,9 @@ from shapednet_tf.report.drawing import draw
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.run.run import Run
 from shapednet_tf.schema.columns import BOX
+from shapednet_tf.training.augmentation import Augmenter, Subject
 from shapednet_tf.training.batches import PLAIN, Batches
 from shapednet_tf.training.cache import CanvasCache
-from shapednet_tf.training.pictures import Studio, Subject
 
 WIDTH_PX, GAP_PX, CAPTION_PX, FONT_PX = 1000, 8, 22, 14
 
@@ -63,7 +63,7 @@ def confidences(run: Run, photo: Source) -> Image.Image:
     _require_heads(run.settings)
     network = run.settings.network
     subject = Subject(read_canvas(photo, network.canvas_px), np.full(4, np.nan))
-    pixels = Studio(network, PLAIN, np.random.default_rng(0)).as_taken(subject).pixels
+    pixels = Augmenter(network, PLAIN, np.random.default_rng(0)).as_taken(subject).pixels
     outputs, picture = run.model(pixels[None]), _image(pixels)
     tiles = [(picture, "input")]
     for stride in STRIDES:

@@ -15,7 +15,10 @@ THREADS = min(8, os.cpu_count() or 1)  # Each holds one decoded photo, so this a
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, with the next few results made while one is in use."""
+    """`map`, with the next few results made while one is in use.
+
+    joblib's generator would run to the end ahead of a slow consumer, and hold every result.
+    """
     with ThreadPoolExecutor(THREADS) as pool:
         ahead = deque[Future[Result]]()
         for item in items:

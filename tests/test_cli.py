@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -113,3 +114,13 @@ def test_output_that_is_not_utf_8_keeps_its_minus_signs(tmp_path):
         check=True,
     )
     assert "is -2.00" in " ".join(printed.stdout.decode("cp1252").split())
+
+
+def test_the_demo_goes_from_nothing_to_an_exam_card(tmp_path, capsys, monkeypatch):
+    from shapednet_tf.presets import PRESETS
+
+    quick = PRESETS["compact"].settings.changed({"altered_photos": 0})
+    monkeypatch.setitem(PRESETS, "compact", replace(PRESETS["compact"], settings=quick))
+    main(["demo", "--out", str(tmp_path), "--count", "20", "--epochs", "1"])
+    assert "through the SavedModel" in capsys.readouterr().out
+    assert len(list(tmp_path.glob("cards/*.png"))) == 1

@@ -4,12 +4,16 @@ from dataclasses import asdict
 import pytest
 
 from shapednet_tf import InputError
-from shapednet_tf.config import PRESETS, Settings, read_config
+from shapednet_tf.config import Settings, read_config
+from shapednet_tf.presets import PRESETS
 
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_settings_survive_json(preset):
-    assert Settings().changed(json.loads(json.dumps(asdict(PRESETS[preset])))) == PRESETS[preset]
+    assert (
+        Settings().changed(json.loads(json.dumps(asdict(PRESETS[preset].settings))))
+        == PRESETS[preset].settings
+    )
 
 
 def test_a_file_sets_nested_settings(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "shapednet_tf"
 # Each may import those before it.
 LIGHT = (
-    "errors wording progress files parallel runtime schema config tables images cohort twins stats "
-    "report evaluation.learned run.folder"
+    "errors wording progress files parallel runtime schema config presets tables images cohort twins stats "
+    "report evaluation.training_subjects run.folder"
 )
 LAYERS = [
     *LIGHT.split(),

@@ -11,8 +11,8 @@ from shapednet_tf.config import Augment
 from shapednet_tf.images.alterations import Stature, cover_face, hold_card, loose_shirt
 from shapednet_tf.network.finder import GRID
 from shapednet_tf.schema.columns import VIEWS
+from shapednet_tf.training.augmentation import FRAME_ASPECT_SHARES, FRAME_ASPECTS
 from shapednet_tf.training.camera import relight
-from shapednet_tf.training.pictures import FRAME_ASPECT_SHARES, FRAME_ASPECTS
 
 CANVAS_PX, FRAME_PX = 384, 480
 MOST_PEOPLE = 12

@@ -1,6 +1,6 @@
 """Fit the twins' population model: python tools/fit_population.py DATA_FOLDER
 
-NHANES gives age, size, tape measures and DXA fat. BodyM's training people give the girths that
+NHANES gives age, size, tape measures and DXA fat. BodyM's training people give the circumferences that
 NHANES does not take. Only coefficients and quantiles of residuals are kept. The adults whose twins
 benchmarks/accuracy.py scores on are left out.
 """

@@ -1,6 +1,6 @@
 """Fit what tapes leave open in a twin's shape: python tools/fit_shape.py DATA_FOLDER
 
-A girth says nothing of width against depth, nor of the neck or the feet. This makes twins of some
+A circumference says nothing of width against depth, nor of the neck or the feet. This makes twins of some
 of BodyM's training people, and corrects the usual shape until the mean widths of their silhouettes,
 from the front and the side, match the real ones at every BMI.
 """

@@ -22,7 +22,7 @@ from shapednet_tf.network.weights.twins_file import TWINS_WEIGHTS, Readout, save
 from shapednet_tf.schema.measures import BODY_FAT
 
 # What the network learns to read, each with the error that counts as much as any other's. Learning more
-# than fat gives a trunk that serves other targets too.
+# than fat gives a backbone that serves other targets too.
 MEASURES = {
     BODY_FAT: 0.7,
     "bmi": 0.8,
@@ -83,8 +83,8 @@ def main(work: Path, twins: int = 56_000, epochs: int = 22, out: Path = TWINS_WE
     reader = layers.Dense(len(MEASURES), kernel_initializer="zeros")
     measures = layers.Rescaling(OUTPUT_GAIN)(reader(model.get_layer("fat").input))
     pixels = keras.Input(model.input_shape[1:], dtype="uint8")
-    taught = keras.Model(model.input, model.output | {"measures": measures})
-    pupil = Pupil(pixels, taught(layers.Rescaling(1 / 255)(pixels)))
+    with_measures = keras.Model(model.input, model.output | {"measures": measures})
+    pupil = Pupil(pixels, with_measures(layers.Rescaling(1 / 255)(pixels)))
     optimizer = keras.optimizers.Adam(
         learning_rate_schedule(settings, steps), beta_2=0.99, weight_decay=settings.weight_decay
     )

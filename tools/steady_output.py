@@ -24,8 +24,8 @@ from shapednet_tf.network.weights.twins_file import (
 )
 from shapednet_tf.progress import track
 from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.training.augmentation import Augmenter, Subject
 from shapednet_tf.training.batches import PLAIN
-from shapednet_tf.training.pictures import Studio, Subject
 from shapednet_tf.twins import photograph
 from shapednet_tf.twins.body import Person
 
@@ -34,7 +34,7 @@ STEADINESS, PENALTY = 4.0, 2000.0
 
 
 def two_pictures(person: Person, tones: np.ndarray, scene: str) -> np.ndarray:
-    studio, pictures = Studio(SETTINGS.network, PLAIN, np.random.default_rng(0)), []
+    studio, pictures = Augmenter(SETTINGS.network, PLAIN, np.random.default_rng(0)), []
     for shot, tone in enumerate(tones):
         pixels, box = photograph(person, shot=shot, scene=scene, skin_tone=tone)
         assert box is not None
@@ -64,9 +64,9 @@ def main(twins: int = 3000, out: Path = TWINS_WEIGHTS) -> None:
         for number, person in enumerate(people.to_dict("records"))
     )
     load_twins(model := build_model(SETTINGS.network))
-    trunk, features = fold(model, SETTINGS.network).get_layer("trunk"), []
+    backbone, features = fold(model, SETTINGS.network).get_layer("trunk"), []
     for pair in track(Parallel(-1, return_as="generator")(jobs), "Reading twins", twins):
-        with_mirror = trunk.predict_on_batch(np.r_[pair, pair[:, :, ::-1]])[-1]
+        with_mirror = backbone.predict_on_batch(np.r_[pair, pair[:, :, ::-1]])[-1]
         features.append(with_mirror.reshape(2, 2, -1).mean(axis=0))
     save_twins(model, steadied(twins_readout(), np.array(features, float), people[BODY_FAT].to_numpy()), out)
 

@@ -30,7 +30,7 @@ def split_people(cohort: Cohort, seed: int, *, train_only: Collection[str] = ())
     raise_errors(cohort.path, people_in_two_splits(table))
     everyone = table["subject_id"].nunique()
     _require_people(cohort, everyone, MIN_PEOPLE)
-    people = _free_people(cohort, seed, train_only)
+    people = _free_people(table, cohort.target, seed, train_only)
     splits = pd.Series(index=people, dtype="str")
     if "split" in table:
         splits = table.groupby("subject_id")["split"].first().reindex(people).astype("str")
@@ -59,15 +59,21 @@ def fold_people(cohort: Cohort, folds: int, seed: int, *, train_only: Collection
     """The fold in which each row is tested, from 0, or -1 if it always trains. `split` plays no part."""
     if folds < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, not {folds}.")
-    people = _free_people(cohort, seed, train_only)
-    _require_people(cohort, len(people), max(MIN_PEOPLE, folds))
-    by_person = pd.Series(np.arange(len(people)) % folds, index=people)
+    by_person = deal_folds(cohort.table, cohort.target, folds, seed, train_only)
+    _require_people(cohort, len(by_person), max(MIN_PEOPLE, folds))
     return cohort.table["subject_id"].map(by_person).fillna(ALWAYS_TRAINS).astype(int).rename("fold")
 
 
-def _free_people(cohort: Cohort, seed: int, train_only: Collection[str]) -> pd.Index:
+def deal_folds(
+    table: pd.DataFrame, target: str, folds: int, seed: int, train_only: Collection[str] = ()
+) -> pd.Series:
+    """The fold of each `subject_id` who may be held out. Folds are alike in BMI classes."""
+    people = _free_people(table, target, seed, train_only)
+    return pd.Series(np.arange(len(people)) % folds, index=people)
+
+
+def _free_people(table: pd.DataFrame, target: str, seed: int, train_only: Collection[str]) -> pd.Index:
     """The people who may be held out, class after class, and shuffled within each class."""
-    table = cohort.table
     bound = set(train_only)
     if not table["synthetic"].all():
         # This binds a real person who shares an id with a twin, too: the twin would give their value away.
@@ -76,7 +82,7 @@ def _free_people(cohort: Cohort, seed: int, train_only: Collection[str]) -> pd.I
     if "bmi" in table and by_person["bmi"].median().notna().mean() >= 0.5:
         strata = bmi_class(by_person["bmi"].median()).cat.codes
     else:
-        strata = np.ceil(by_person[cohort.target].median().rank(pct=True) * TARGET_QUANTILES)
+        strata = np.ceil(by_person[target].median().rank(pct=True) * TARGET_QUANTILES)
     # A hash of the id shuffles the same way whatever the order of the rows or the version of NumPy.
     lots = [hashlib.sha256(f"{seed}/{person}".encode()).hexdigest() for person in strata.index]
     return pd.DataFrame({"stratum": strata, "lot": lots}).sort_values(["stratum", "lot"]).index

@@ -68,7 +68,7 @@ def baselines(
     seed: int = 0,
     flags: TableFlags = PLAIN_TABLE,
 ) -> None:
-    """Score the paper's tape-measure rivals and the published equations on the same people.
+    """Score the paper's tape-measure baselines and the published equations on the same people.
 
     Run the same command again to go on after an interruption.
 
@@ -83,7 +83,7 @@ def baselines(
     target
         The column to estimate. By default the run's, or else body_fat_pct.
     inputs
-        The columns that the rivals read, as in sex,age,waist_cm. By default, every body measure.
+        The columns that the baselines read, as in sex,age,waist_cm. By default, every body measure.
     folds
         Folds of the cross-validation, where there is no run.
     seed
@@ -91,15 +91,7 @@ def baselines(
     """
     from shapednet_tf.studies.baselines import study_baselines
 
-    print(
-        study_baselines(
-            table,
-            out,
-            run=run,
-            target=target,
-            inputs=listed(*inputs),
-            folds=folds,
-            seed=seed,
-            **flags.options,
-        )
+    report = study_baselines(
+        table, out, run=run, target=target, inputs=listed(*inputs), folds=folds, seed=seed, **flags.options
     )
+    print(report.tables["scores"].to_string(index=False, float_format="{:.2f}".format), report, sep="\n\n")

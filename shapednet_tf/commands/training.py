@@ -31,7 +31,7 @@ class TrainingOptions:
     folds
         Cross-validate in this many folds, or 1 for one 80/10/10 split. The default is 5 below 500 people.
     freeze_epochs
-        Keep the trunk as it is for this many epochs.
+        Keep the backbone as it is for this many epochs.
     accumulate
         Take each batch in this many pieces, for a small GPU.
     tensorboard

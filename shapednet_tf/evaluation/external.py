@@ -7,7 +7,7 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.views import in_views
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.evaluation.scoring import readings_table, with_verdicts
 from shapednet_tf.images.canvas import Canvas, map_canvases
 from shapednet_tf.inference.signatures import Signatures
@@ -16,7 +16,7 @@ from shapednet_tf.tables.problems import raise_errors
 from shapednet_tf.wording import counted
 
 
-def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+def new_people(cohort: Cohort, views: tuple[str, ...], trained_on: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """The rows to test on, with the facts from `check`, and how many people the model already knew."""
     findings = check_cohort(cohort)
     # An unreadable photo is a result here, as it would be in use. Any other error is the table's.
@@ -25,7 +25,7 @@ def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> 
     raise_errors(cohort.path, [p for p in findings.errors if not p.message.startswith(about_photo)])
     for problem in findings.errors:
         say(f"warning: {problem}")
-    known = learned.known_people(cohort, findings.photos, taught)
+    known = training_subjects.known_people(cohort, findings.photos, trained_on)
     table = in_views(cohort, views, needs_each=False).table
     rows = table.assign(**findings.photos.loc[table.index], split="test")[~table["subject_id"].isin(known)]
     if rows.empty:
@@ -42,10 +42,10 @@ def new_people(cohort: Cohort, views: tuple[str, ...], taught: pd.DataFrame) -> 
 
 
 def score(rows: pd.DataFrame, signatures: Signatures, settings: Settings) -> pd.DataFrame:
-    readable, examiner = rows["sha256"].notna(), signatures.examiner
+    readable, inference = rows["sha256"].notna(), signatures.inference
     paths = rows.loc[readable, "path"].tolist()
-    readings = examiner.read_all(
-        map_canvases(lambda batch: list(map(_canvas, batch)), paths, examiner.network.canvas_px)
+    readings = inference.read_all(
+        map_canvases(lambda batch: list(map(_canvas, batch)), paths, inference.network.canvas_px)
     )
     read = readings_table(rows[readable], signatures.target, readings, signatures.calibration, settings.views)
     rest = rows[~readable].assign(reference=rows[signatures.target][~readable], status="unreadable")

@@ -6,7 +6,7 @@ import pandas as pd
 from shapednet_tf.config import Settings
 from shapednet_tf.images.alterations import KINDS
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.examiner import Readings
+from shapednet_tf.inference.model import RawOutputs
 from shapednet_tf.inference.signs import signs_of
 from shapednet_tf.inference.statuses import STATUSES, Signs, judge
 from shapednet_tf.network.boxes import iou
@@ -18,7 +18,7 @@ READ = ["reference", *SIGNS, *ALTERATIONS, *FOUND_BOX, "iou"]  # the columns tha
 
 
 def readings_table(
-    rows: pd.DataFrame, target: str, readings: Readings, calibration: Calibration, views: tuple[str, ...]
+    rows: pd.DataFrame, target: str, readings: RawOutputs, calibration: Calibration, views: tuple[str, ...]
 ) -> pd.DataFrame:
     """The cohort's rows, which have `width_px` and `height_px`, with what the network read in each."""
     found_px = readings.box * np.tile(rows[["width_px", "height_px"]].to_numpy(float), 2)

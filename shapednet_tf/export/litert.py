@@ -19,7 +19,7 @@ from shapednet_tf.schema.columns import VIEWS
 
 def write_litert(signatures: Signatures, folder: Path, interval_level: float, card: str) -> None:
     """Write the model into `folder`, with built-in operators only, and compare it with the run."""
-    inputs = stack([read_canvas(stripes("PNG"), signatures.examiner.network.canvas_px)])
+    inputs = stack([read_canvas(stripes("PNG"), signatures.inference.network.canvas_px)])
     module = tf.Module()
     specs = [tf.TensorSpec(values.shape, values.dtype, name) for name, values in inputs.items()]
     module.numbers = tf.function(signatures.numbers, input_signature=specs, autograph=False)

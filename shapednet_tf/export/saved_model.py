@@ -23,8 +23,8 @@ def describe(signatures: Signatures, interval_level: float) -> dict[str, object]
         "synthetic": signatures.synthetic,
         "views": signatures.views,
         "interval_level": interval_level,
-        "canvas_px": signatures.examiner.network.canvas_px,
-        "bfloat16_weights": signatures.examiner.network.bfloat16_weights,
+        "canvas_px": signatures.inference.network.canvas_px,
+        "bfloat16_weights": signatures.inference.network.bfloat16_weights,
     }
 
 
@@ -40,7 +40,7 @@ def write_saved_model(signatures: Signatures, folder: Path, interval_level: floa
     write_warmup(folder)
 
     photo = stripes("PNG")
-    expected = signatures.numbers(**stack([read_canvas(photo, signatures.examiner.network.canvas_px)]))
+    expected = signatures.numbers(**stack([read_canvas(photo, signatures.inference.network.canvas_px)]))
     served = Served(folder, through_loader=True)
     found = served("serving_default", photo_bytes=[photo])
     places = {

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from shapednet_tf.cohort.boxes import NOBODY, SEVERAL, UNREADABLE, Found
-from shapednet_tf.images.canvas import Canvas, map_canvases, read_canvas, stack
+from shapednet_tf.images.canvas import Canvas, map_canvases, read_canvas
 from shapednet_tf.images.photos import Source, UnreadablePhoto
-from shapednet_tf.inference.finder import Finder, Sighting, unbatched
+from shapednet_tf.inference.finder import Finder, Sighting
 from shapednet_tf.inference.statuses import MAX_SECOND, MIN_CONFIDENCE, MIN_WHOLE
 from shapednet_tf.network.weights.finder_file import pretrained_finder
 from shapednet_tf.schema.columns import VIEWS
@@ -29,7 +29,7 @@ def with_finder(sources: Sequence[Source]) -> Iterator[Found]:
 
     def work(batch: list[Canvas | UnreadablePhoto]) -> list[Found]:
         canvases = [item for item in batch if isinstance(item, Canvas)]
-        found = map(_found, _sightings(finder, canvases) if canvases else [], canvases)
+        found = map(_found, finder.sight(canvases) if canvases else [], canvases)
         return [next(found) if isinstance(item, Canvas) else UNREADABLE for item in batch]
 
     for batch in map_canvases(work, sources, CANVAS_PX):
@@ -43,7 +43,7 @@ def find_people(photo: Source) -> dict[str, object]:
     `mask`, `view`, `whole` and `upright` describe the main person, and are None if there is nobody.
     """
     canvas = read_canvas(photo, CANVAS_PX)
-    (sighting,) = _sightings(shipped_finder(), [canvas])
+    (sighting,) = shipped_finder().sight([canvas])
     people = sighting.people[sighting.people[:, 4] >= MIN_CONFIDENCE]
     main = {
         "mask": full_mask(sighting, canvas.size_px),
@@ -62,11 +62,6 @@ def full_mask(sighting: Sighting, size_px: tuple[int, int]) -> np.ndarray:
     move = np.c_[np.diag(scale), window[0] + scale / 2 - 0.5]
     soft = cv2.warpAffine(np.asarray(255 * sighting.mask + 0.5, "uint8"), move, size_px)
     return cv2.threshold(soft, 127, 255, cv2.THRESH_BINARY)[1]
-
-
-def _sightings(finder: Finder, canvases: Sequence[Canvas]) -> list[Sighting]:
-    inputs = stack(canvases)
-    return unbatched(finder.find(inputs["canvas"], inputs["aspect"]))
 
 
 def _found(sighting: Sighting, canvas: Canvas) -> Found:

@@ -1,12 +1,13 @@
 """The person finder as a graph: each person's box, and the main person's mask and posture."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from shapednet_tf.images.canvas import LETTERBOX_FILL, REGION_MARGIN
+from shapednet_tf.images.canvas import LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
 from shapednet_tf.inference.constants import as_constants
 from shapednet_tf.inference.windows import (
     WHOLE_PHOTO,
@@ -21,6 +22,7 @@ from shapednet_tf.inference.windows import (
 from shapednet_tf.network.boxes import TINY_AREA, Tensor, area, intersection, iou
 from shapednet_tf.network.dinov2 import CHANNELS, PATCHES
 from shapednet_tf.network.finder import BANDS, FIGURE_PX, MASK_MARGIN, MASK_PX, SCENE_PX, patch_boxes
+from shapednet_tf.network.model import parts_of
 
 MOST_PEOPLE = 6
 SAME_PERSON_IOU = 0.5
@@ -63,10 +65,14 @@ class Finder:
 
     def __init__(self, model: keras.Model, side_px: int) -> None:
         self.model = model
-        self._parts: dict[str, Any] = {
-            part.name: as_constants(part) for part in model.layers if isinstance(part, keras.Model)
-        }
+        self._parts: dict[str, Any] = {part.name: as_constants(part) for part in parts_of(model)}
         self.find = tf.function(self._find, input_signature=canvas_specs(side_px), autograph=False)
+
+    def sight(self, canvases: Sequence[Canvas]) -> list[Sighting]:
+        """One sighting for each photo, in NumPy arrays."""
+        inputs = stack(canvases)
+        found = self.find(inputs["canvas"], inputs["aspect"])
+        return [Sighting(*fields) for fields in zip(*map(np.asarray, found), strict=True)]
 
     def _find(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting:
         scene = cut(canvases, WHOLE_PHOTO + 0 * aspect[:, None], SCENE_PX)
@@ -154,11 +160,6 @@ def canvas_specs(side_px: int) -> list[tf.TensorSpec]:
     return [tf.TensorSpec((None, side_px, side_px, 3), tf.uint8), tf.TensorSpec((None,))]
 
 
-def unbatched(sighting: Sighting) -> list[Sighting]:
-    """One sighting for each photo, in NumPy arrays."""
-    return [Sighting(*fields) for fields in zip(*map(np.asarray, sighting), strict=True)]
-
-
 def outline(
     box: tf.Tensor, window: tf.Tensor, mask: tf.Tensor, aspect: tf.Tensor, size_px: Size
 ) -> tf.Tensor:
@@ -200,14 +201,14 @@ def _people(boxes: tf.Tensor, shown: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     settled = tf.matmul(shares(votes), boxes)
     belief = shown * tf.minimum(tf.reduce_sum(votes, axis=2) / FULL_SUPPORT, 1)
     people: list[tf.Tensor] = []
-    first = []
     for _ in range(MOST_PEOPLE):
         best = tf.one_hot(tf.argmax(belief * (settled[..., 3] - settled[..., 1]), axis=1), PATCHES)[:, None]
         box = tf.matmul(best, settled)
         for _ in range(1 if people else SETTLING_STEPS):
             voted = shares(votes_for(box))
             box = tf.matmul(voted, boxes)
-        first.append(voted)
+        if not people:
+            main_votes = tf.transpose(voted, (0, 2, 1))
         same = tf.cast(
             intersection(settled, box) / tf.maximum(area(settled), TINY_AREA) > SAME_PERSON_COVER, tf.float32
         )
@@ -216,7 +217,7 @@ def _people(boxes: tf.Tensor, shown: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         )
         people.append(tf.concat([box, tf.matmul(best, belief[..., None])], axis=2))
         belief *= 1 - same
-    return tf.concat(people, axis=1), tf.transpose(first[0], (0, 2, 1))
+    return tf.concat(people, axis=1), main_votes
 
 
 def _extent(mask: tf.Tensor) -> tf.Tensor:

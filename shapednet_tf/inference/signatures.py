@@ -11,7 +11,7 @@ import tensorflow as tf
 from shapednet_tf.inference import statuses
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.decoding import decode, squeeze
-from shapednet_tf.inference.examiner import Examiner, Readings
+from shapednet_tf.inference.model import InferenceModel, RawOutputs
 from shapednet_tf.inference.signs import ASPECT_OF_VIEW, fitted_aspects, signs_of
 from shapednet_tf.network.finder import APPEARANCE_FEATURES
 from shapednet_tf.schema.columns import VIEWS
@@ -22,14 +22,14 @@ Record = dict[str, tf.Tensor]
 
 @dataclass(frozen=True)
 class Signatures:
-    examiner: Examiner
+    inference: InferenceModel
     calibration: Calibration
     target: str
     synthetic: bool
     views: tuple[str, ...]
 
     def traced(self) -> dict[str, Any]:
-        side = self.examiner.network.canvas_px
+        side = self.inference.network.canvas_px
 
         def trace(function: Callable[..., Record], **inputs: tuple[tuple[int | None, ...], tf.DType]) -> Any:
             specs = [tf.TensorSpec((None, *shape), dtype, name) for name, (shape, dtype) in inputs.items()]
@@ -51,18 +51,18 @@ class Signatures:
             "combine": trace(self.combine, status=texts, reason=texts, estimate=numbers, view=texts),
         }
 
-    def status(self, readings: Readings) -> tf.Tensor:
+    def status(self, readings: RawOutputs) -> tf.Tensor:
         signs = signs_of(readings, self.calibration, self.views)
-        return statuses.judge(signs, self.calibration, by_finder=self.examiner.finder is not None)
+        return statuses.judge(signs, self.calibration, by_finder=self.inference.finder is not None)
 
     def numbers(self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Record:
         """A record without text, which LiteRT can give too: `status` and `view` are places in their lists."""
-        readings = self.examiner.read(canvas, aspect)
+        readings = self.inference.read(canvas, aspect)
         status, view = self.status(readings), self.calibration.view(readings.view, readings.detail)
         # A model's own probe knows the views of photos like its own, and of no others.
         knows_view = (
             status != statuses.NO_PERSON
-            if self.examiner.finder
+            if self.inference.finder
             else (status == statuses.OK) | (status == statuses.WRONG_VIEW)
         )
         box = readings.box * tf.concat([size_px, size_px], axis=1)
@@ -97,11 +97,11 @@ class Signatures:
     def from_pixels(self, pixels: tf.Tensor) -> Record:
         count, height, width = tf.unstack(tf.shape(pixels)[:3])
         size_px = tf.tile(tf.cast([[width, height]], tf.float32), (count, 1))
-        canvas = squeeze(pixels, self.examiner.network.canvas_px)
+        canvas = squeeze(pixels, self.inference.network.canvas_px)
         return self.from_canvas(canvas, size_px[:, 0] / size_px[:, 1], size_px)
 
     def from_files(self, photo_bytes: tf.Tensor) -> Record:
-        *inputs, fault = decode(photo_bytes, self.examiner.network.canvas_px)
+        *inputs, fault = decode(photo_bytes, self.inference.network.canvas_px)
         record, readable = self.from_canvas(*inputs), fault == ""
         instead = {
             "status": "unreadable",
@@ -148,14 +148,14 @@ class Signatures:
 
     def self_check(self, level: tf.Tensor) -> Record:
         """The raw estimate for a grey ramp. It checks an export, since only a person gets a number."""
-        return {"raw": self.examiner.forward(self._ramps(level))["fat"][:, 0]}
+        return {"raw": self.inference.forward(self._ramps(level))["fat"][:, 0]}
 
     def expected_self_check(self, level: tf.Tensor) -> Record:
         """The same from the run's own Keras model."""
-        return {"raw": self.examiner.model(self._ramps(level))["fat"][:, 0]}
+        return {"raw": self.inference.model(self._ramps(level))["fat"][:, 0]}
 
     def _ramps(self, level: tf.Tensor) -> Any:
-        network = self.examiner.network
+        network = self.inference.network
         down, across = tf.linspace(0.0, 1.0, network.height_px), tf.linspace(1.0, 0.0, network.width_px)
         ramps = level[:, None, None, None] * tf.stack([down[:, None] * across] * 3, axis=-1)
         return (

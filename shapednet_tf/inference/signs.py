@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.examiner import Readings
+from shapednet_tf.inference.model import RawOutputs
 from shapednet_tf.inference.statuses import Signs
 from shapednet_tf.network.boxes import Tensor
 from shapednet_tf.schema.columns import VIEWS
@@ -24,7 +24,7 @@ def in_view(view: Tensor, views: tuple[str, ...]) -> tf.Tensor:
     return tf.reduce_sum(view * (ASPECT_OF_VIEW @ fitted_aspects(views).clip(0, 1)), axis=1)
 
 
-def signs_of(readings: Readings, calibration: Calibration, views: tuple[str, ...]) -> Signs:
+def signs_of(readings: RawOutputs, calibration: Calibration, views: tuple[str, ...]) -> Signs:
     view = calibration.view(readings.view, readings.detail)
     return Signs(
         readings.estimate,

@@ -13,7 +13,7 @@ from shapednet_tf.images.canvas import LETTERBOX_FILL, Canvas, map_canvases
 from shapednet_tf.images.photos import UnreadablePhoto
 from shapednet_tf.inference.finder import SECOND_HEIGHT
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, to_photo, window_around
-from shapednet_tf.network.boxes import decode_boxes, raw_detections, slots_of
+from shapednet_tf.network.boxes import anchor_grid, decode_boxes, raw_detections
 from shapednet_tf.network.model import build_model
 from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 
@@ -26,7 +26,7 @@ def with_yolo(weights: Path) -> Detector:
     if not weights.is_file():
         raise InputError(f"{weights} does not exist; name Darknet's yolov3.weights.")
     if "heads" not in read_layout(weights)[1]:
-        raise InputError(f"{weights} is a trunk alone, which finds nobody; name Darknet's yolov3.weights.")
+        raise InputError(f"{weights} is a backbone alone, which finds nobody; name Darknet's yolov3.weights.")
     network = Network()
     model = build_model(network)
     load_darknet(model, weights)
@@ -35,7 +35,7 @@ def with_yolo(weights: Path) -> Detector:
     def find(canvas: tf.Tensor, aspect: tf.Tensor) -> tf.Tensor:
         window = window_around(WHOLE_PHOTO, aspect, network.size_px)
         raw = raw_detections(model(cut(canvas, window, network.size_px, 1, LETTERBOX_FILL)))[0]
-        boxes = tf.clip_by_value(to_photo(decode_boxes(raw, slots_of(network)), window), 0, 1)
+        boxes = tf.clip_by_value(to_photo(decode_boxes(raw, anchor_grid(network)), window), 0, 1)
         scores = tf.sigmoid(raw[:, 4]) * tf.sigmoid(raw[:, 5])
         kept = tf.image.non_max_suppression(boxes, scores, MAX_PEOPLE, NMS_IOU, MIN_SCORE)
         return tf.gather(boxes, kept)

@@ -15,15 +15,15 @@ MAX_LOG_SIZE = 12.0  # keeps exp() finite; no box is 160,000 anchors wide
 TINY_AREA = 1e-9
 
 
-class Slots(NamedTuple):
+class AnchorGrid(NamedTuple):
     """One row for each anchor of each cell of each head, in the order of `raw_detections`."""
 
-    cell: np.ndarray  # [slots, 2]: column and row
-    grid: np.ndarray  # [slots, 2]: the head's columns and rows
-    anchor: np.ndarray  # [slots, 2]: width and height, in fractions of the picture
+    cell: np.ndarray  # [grid, 2]: column and row
+    grid: np.ndarray  # [grid, 2]: the head's columns and rows
+    anchor: np.ndarray  # [grid, 2]: width and height, in fractions of the picture
 
 
-def slots_of(network: Network) -> Slots:
+def anchor_grid(network: Network) -> AnchorGrid:
     size_px = np.array([network.width_px, network.height_px])
     anchors = (np.array(network.anchors_px) / size_px).reshape(len(STRIDES), ANCHORS_PER_CELL, 2)
     heads = []
@@ -31,20 +31,20 @@ def slots_of(network: Network) -> Slots:
         grid = size_px // stride
         row, column, anchor = np.indices((grid[1], grid[0], ANCHORS_PER_CELL)).reshape(3, -1)
         heads.append(np.stack(np.broadcast_arrays(np.c_[column, row], grid, head_anchors[anchor])))
-    return Slots(*np.concatenate(heads, axis=1).astype("float32"))
+    return AnchorGrid(*np.concatenate(heads, axis=1).astype("float32"))
 
 
 def raw_detections(outputs: Mapping[str, Tensor]) -> Tensor:
-    """The three heads as one [batch, slots, 6]."""
+    """The three heads as one [batch, grid, 6]."""
     heads = [outputs[f"stride{stride}"] for stride in STRIDES]
     flat = [ops.reshape(h, (-1, h.shape[1] * h.shape[2] * ANCHORS_PER_CELL, FIELDS)) for h in heads]
     return ops.concatenate(flat, axis=1)
 
 
-def decode_boxes(raw: Tensor, slots: Slots) -> Tensor:
-    """[batch, slots, 6] to boxes [batch, slots, 4]."""
-    centre = (ops.sigmoid(raw[..., :2]) + slots.cell) / slots.grid
-    size = ops.exp(ops.minimum(raw[..., 2:4], MAX_LOG_SIZE)) * slots.anchor
+def decode_boxes(raw: Tensor, grid: AnchorGrid) -> Tensor:
+    """[batch, grid, 6] to boxes [batch, grid, 4]."""
+    centre = (ops.sigmoid(raw[..., :2]) + grid.cell) / grid.grid
+    size = ops.exp(ops.minimum(raw[..., 2:4], MAX_LOG_SIZE)) * grid.anchor
     return ops.concatenate([centre - size / 2, centre + size / 2], axis=-1)
 
 

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
+from shapednet_tf.network.blocks import ConvBlocks, Norm
 from shapednet_tf.network.dinov2 import (
     CHANNELS,
     PATCH_PX,
@@ -18,7 +19,6 @@ from shapednet_tf.network.dinov2 import (
     transformer_block,
     with_positions,
 )
-from shapednet_tf.network.units import Norm, Units
 
 GRID = (18, 16)  # rows and columns of patches
 SCENE_PX = (GRID[0] * PATCH_PX, GRID[1] * PATCH_PX)
@@ -92,20 +92,20 @@ def segmenter(norm: Norm = None) -> keras.Model:
         "window": (4,),
     }
     given = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
-    unit = Units(slope=0, momentum=0.95, norm=norm)
+    conv = ConvBlocks(slope=0, momentum=0.95, norm=norm)
 
     tokens = layers.Concatenate()([given["early"], given["last"]])[:, 1:]
-    hints = unit(unit(layers.Reshape((*GRID, -1))(tokens), 96, 1), 128, 3)
+    hints = conv(conv(layers.Reshape((*GRID, -1))(tokens), 96, 1), 128, 3)
     hints = _under(layers.Conv2DTranspose(32, 2, 2, name="hints")(hints), given["window"], 8)
 
-    half = unit(given["picture"], 16, 4, stride=2)
-    quarter = unit(unit(half, 32, 3, stride=2), 32, 3)
-    eighth = unit(layers.Concatenate()([unit(quarter, 48, 3, stride=2), hints]), 64, 3)
-    x = unit(unit(unit(eighth, 96, 3, stride=2), 96, 3), 96, 3)
+    half = conv(given["picture"], 16, 4, stride=2)
+    quarter = conv(conv(half, 32, 3, stride=2), 32, 3)
+    eighth = conv(layers.Concatenate()([conv(quarter, 48, 3, stride=2), hints]), 64, 3)
+    x = conv(conv(conv(eighth, 96, 3, stride=2), 96, 3), 96, 3)
     for skip in (eighth, quarter, half):
         channels = skip.shape[-1]
-        x = unit(layers.Add()([skip, layers.UpSampling2D()(unit(x, channels, 1))]), channels, 3)
-        x = x if skip is half else unit(x, channels, 3)
+        x = conv(layers.Add()([skip, layers.UpSampling2D()(conv(x, channels, 1))]), channels, 3)
+        x = x if skip is half else conv(x, channels, 3)
     logits = layers.Conv2DTranspose(1, 2, 2, name="mask")(x)
     return keras.Model(given, logits, name="segmenter")
 

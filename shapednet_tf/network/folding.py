@@ -5,8 +5,8 @@ import numpy as np
 from keras import layers
 
 from shapednet_tf.config import Network
+from shapednet_tf.network.blocks import NORM_EPSILON, blocks_of
 from shapednet_tf.network.model import build_model, parts_of
-from shapednet_tf.network.units import NORM_EPSILON, units_of
 
 
 def fold(model: keras.Model, network: Network) -> keras.Model:
@@ -20,7 +20,7 @@ def fold(model: keras.Model, network: Network) -> keras.Model:
 
 def copy_folded(part: keras.Model, folded: keras.Model) -> None:
     """Fill a part that was built without normalisation."""
-    for (convolution, norm), (merged, _) in zip(units_of(part), units_of(folded), strict=True):
+    for (convolution, norm), (merged, _) in zip(blocks_of(part), blocks_of(folded), strict=True):
         merged.set_weights(_merged(convolution, norm)[:2] if norm else convolution.get_weights())
     for layer in part.layers:
         if isinstance(layer, layers.Conv2DTranspose):
@@ -34,7 +34,7 @@ def round_to_bfloat16(model: keras.Model) -> None:
     them. Done here, before the model is calibrated and scored, the shift is part of the model.
     """
     for part in parts_of(model):
-        for convolution, norm in units_of(part):
+        for convolution, norm in blocks_of(part):
             if norm:
                 kernel, bias, gain = _merged(convolution, norm)
                 moved = np.divide(_rounded(kernel) - kernel, gain, np.zeros_like(kernel), where=gain != 0)

@@ -4,7 +4,7 @@ import numpy as np
 from keras import KerasTensor, layers
 
 from shapednet_tf.config import Network
-from shapednet_tf.network.units import Units
+from shapednet_tf.network.blocks import ConvBlocks
 
 ANCHORS_PER_CELL = 3
 FIELDS = 6  # x, y, width, height, confidence, class
@@ -14,19 +14,19 @@ STRIDES = (32, 16, 8)
 CONFIDENCE_BIAS = -5.0
 
 
-def detection_heads(maps: list[KerasTensor], unit: Units, network: Network) -> list[KerasTensor]:
+def detection_heads(maps: list[KerasTensor], conv: ConvBlocks, network: Network) -> list[KerasTensor]:
     """From maps at strides 8, 16 and 32 to raw outputs [batch, rows, columns, 18], coarsest first."""
     outputs: list[KerasTensor] = []
     channels, x = network.head_channels, maps[-1]
     for features in reversed(maps):
         if outputs:
             channels //= 2
-            x = layers.Concatenate()([layers.UpSampling2D()(unit(x, channels, 1)), features])
-        x = unit(x, channels, 1)
+            x = layers.Concatenate()([layers.UpSampling2D()(conv(x, channels, 1)), features])
+        x = conv(x, channels, 1)
         for _ in range(network.head_pairs):
-            x = unit(unit(x, 2 * channels, 3), channels, 1)
+            x = conv(conv(x, 2 * channels, 3), channels, 1)
         # In Darknet's numbering, x is now layer 79, 91 or 103.
-        outputs.append(_output(unit(x, 2 * channels, 3), unit.next_name()))
+        outputs.append(_output(conv(x, 2 * channels, 3), conv.next_name()))
     return outputs
 
 

@@ -6,7 +6,7 @@ from keras import ops
 
 from shapednet_tf.config import Loss, Network
 from shapednet_tf.network.assignment import Assignment, Truth, assign
-from shapednet_tf.network.boxes import Tensor, centre_and_size, decode_boxes, iou, raw_detections, slots_of
+from shapednet_tf.network.boxes import Tensor, anchor_grid, centre_and_size, decode_boxes, iou, raw_detections
 
 TERMS = ("loss_xy", "loss_wh", "loss_object", "loss_no_object", "loss_class", "loss_fat")
 HUBER_BEND = 4.0  # in units of the output's scale: about 4 points of fat
@@ -14,14 +14,14 @@ HUBER_BEND = 4.0  # in units of the output's scale: about 4 points of fat
 
 def xy_term(found: Assignment, boxes: Tensor) -> Tensor:
     """(x - x̂)² + (y - ŷ)², in cells. [batch, people]"""
-    offset = centre_and_size(boxes)[0] * found.slots.grid - found.slots.cell
+    offset = centre_and_size(boxes)[0] * found.grid.grid - found.grid.cell
     return ops.sum(ops.square(offset - ops.sigmoid(found.raw[..., :2])), axis=-1)
 
 
 def wh_term(found: Assignment, boxes: Tensor) -> Tensor:
     """(√w - √ŵ)² + (√h - √ĥ)², in fractions of the picture. [batch, people]"""
     # Halving the exponent takes the root without sqrt's infinite slope at zero.
-    root = ops.sqrt(found.slots.anchor) * ops.exp(found.raw[..., 2:4] / 2)
+    root = ops.sqrt(found.grid.anchor) * ops.exp(found.raw[..., 2:4] / 2)
     return ops.sum(ops.square(ops.sqrt(centre_and_size(boxes)[1]) - root), axis=-1)
 
 
@@ -59,7 +59,7 @@ def measure(outputs: Mapping[str, Tensor], truth: Truth, network: Network, loss:
     if network.reads_cutout:  # which leaves detection to the person finder
         return dict.fromkeys([*TERMS, "overlap", "people"], ops.zeros_like(estimate)) | of_fat
     raw, form = raw_detections(outputs), loss.probability
-    found = assign(raw, truth, slots_of(network), loss.ignore_iou)
+    found = assign(raw, truth, anchor_grid(network), loss.ignore_iou)
 
     def over_people(term: Tensor) -> Tensor:
         return truth.has_boxes * ops.sum(truth.present * term, axis=1)
@@ -71,6 +71,6 @@ def measure(outputs: Mapping[str, Tensor], truth: Truth, network: Network, loss:
         "loss_object": over_people(probability_term(found.raw[..., 4], 1.0, form)),
         "loss_no_object": loss.no_object_weight * truth.has_boxes * no_object,
         "loss_class": over_people(probability_term(found.raw[..., 5], truth.whole, form)),
-        "overlap": over_people(iou(truth.boxes, decode_boxes(found.raw, found.slots))),
+        "overlap": over_people(iou(truth.boxes, decode_boxes(found.raw, found.grid))),
         "people": over_people(1.0),
     }

@@ -1,15 +1,16 @@
-"""ShapedNet: a trunk, the fat output on its last map, and three detection heads."""
+"""ShapedNet: a backbone, the fat output on its last map, and three detection heads."""
 
 import keras
 import numpy as np
 from keras import layers
 
-from shapednet_tf.config import TYPICAL_OUTPUT, Network, preset_settings
+from shapednet_tf.config import TYPICAL_OUTPUT, Network
+from shapednet_tf.network.backbones import BACKBONES
+from shapednet_tf.network.blocks import ConvBlocks, Norm
 from shapednet_tf.network.dinov2 import CHANNELS
 from shapednet_tf.network.finder import APPEARANCE_FEATURES
 from shapednet_tf.network.heads import STRIDES, detection_heads
-from shapednet_tf.network.trunks import TRUNKS
-from shapednet_tf.network.units import Norm, Units
+from shapednet_tf.presets import preset_named
 
 HEAD_SLOPE = 0.1
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -27,9 +28,9 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
     `cutout` leaves detection to the person finder. Its inputs are the silhouettes and the finder's
     `appearance` [batch, 1920].
     """
-    network = preset if isinstance(preset, Network) else preset_settings(preset).network
+    network = preset if isinstance(preset, Network) else preset_named(preset).settings.network
     pictures = keras.Input((network.height_px, network.width_px, 3), name="pictures")
-    maps = _trunk(network, norm)(pictures)
+    maps = _backbone(network, norm)(pictures)
     inputs, outputs = pictures, {}
     details = [layers.Flatten()(maps[-1])]
     means = [layers.GlobalAveragePooling2D(dtype="float32")(features) for features in maps]
@@ -44,7 +45,7 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
         )
     else:
         head_inputs = [keras.Input(features.shape[1:], dtype=features.dtype) for features in maps[1:]]
-        raw = detection_heads(head_inputs, Units(HEAD_SLOPE, network.norm_momentum, norm), network)
+        raw = detection_heads(head_inputs, ConvBlocks(HEAD_SLOPE, network.norm_momentum, norm), network)
         detections = keras.Model(head_inputs, raw, name="heads")(maps[1:])
         outputs = {f"stride{stride}": output for stride, output in zip(STRIDES, detections, strict=True)}
 
@@ -72,13 +73,13 @@ def to_output_units(references: np.ndarray, network: Network) -> np.ndarray:
 
 
 def parts_of(model: keras.Model) -> list[keras.Model]:
-    """The trunk, and the heads if it has its own."""
+    """The backbone, and the heads if it has its own."""
     return [layer for layer in model.layers if isinstance(layer, keras.Model)]
 
 
-def _trunk(network: Network, norm: Norm) -> keras.Model:
+def _backbone(network: Network, norm: Norm) -> keras.Model:
     x = pictures = keras.Input((network.height_px, network.width_px, 3))
     if network.imagenet_input:
         x = layers.Normalization(mean=IMAGENET_MEAN, variance=[d * d for d in IMAGENET_DEVIATION])(x)
-    maps = TRUNKS[network.trunk](x, Units(network.trunk_slope, network.norm_momentum, norm), network)
+    maps = BACKBONES[network.trunk](x, ConvBlocks(network.trunk_slope, network.norm_momentum, norm), network)
     return keras.Model(pictures, maps, name="trunk")

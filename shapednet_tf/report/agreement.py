@@ -10,8 +10,9 @@ from typing import Unpack
 import pandas as pd
 
 from shapednet_tf.errors import InputError
+from shapednet_tf.report.result import Report
 from shapednet_tf.report.terms import Terms
-from shapednet_tf.report.validation import Evaluation, write_report
+from shapednet_tf.report.validation import write_report
 from shapednet_tf.schema.columns import normalise_name
 from shapednet_tf.schema.measures import BODY_FAT, measure_of
 from shapednet_tf.tables.options import TableOptions
@@ -36,7 +37,7 @@ def agreement(
     margin: float | None = None,
     reference_method: str | None = None,
     **options: Unpack[TableOptions],
-) -> Evaluation:
+) -> Report:
     """Compare the column `estimate` with the column `reference`, and write the report into `out`.
 
     Rows that share a `subject_id` are one person. With a `split` column, the verdict is about `test`.

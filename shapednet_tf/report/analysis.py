@@ -105,20 +105,20 @@ class Analysis:
         return repeatability(self.scored["estimate"], self.scored["subject_id"], occasions)
 
     @cached_property
-    def rivals(self) -> pd.DataFrame:
+    def baselines(self) -> pd.DataFrame:
         """What simpler means would have scored, indexed by name.
 
-        `difference` is our absolute error minus the rival's, on the rows that both can estimate.
+        `difference` is our absolute error minus the baseline's, on the rows that both can estimate.
         """
         reference, estimate, people = self.pairs
         results = {}
-        for name, guess in self._rival_estimates().items():
+        for name, guess in self._baseline_estimates().items():
             theirs = (guess - reference).abs()
             gap = paired((estimate - reference).abs(), theirs, people)
             results[name] = {"people": gap.people, "mae": theirs.mean(), **gap.columns()}
         return pd.DataFrame.from_dict(results, orient="index")
 
-    def _rival_estimates(self) -> pd.DataFrame:
+    def _baseline_estimates(self) -> pd.DataFrame:
         # The means are over the whole cohort, tested people too, which can only favour the guess.
         cohort = self.rows if self.scored["synthetic"].any() else self.rows[~self.rows["synthetic"]]
         guesses = pd.DataFrame({OVERALL_MEAN: cohort["reference"].mean()}, index=self.scored.index)

@@ -58,7 +58,7 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
 
 def _model(facts: RunFacts) -> Iterator[str]:
     settings, network = facts.settings, facts.settings.network
-    details = f"preset {settings.preset}; trunk {network.trunk}; {facts.parameters:,} parameters"
+    details = f"preset {settings.preset}; backbone {network.trunk}; {facts.parameters:,} parameters"
     size = f"{network.height_px} \N{MULTIPLICATION SIGN} {network.width_px} pixels (height by width)"
     if network.reads_cutout:
         yield (
@@ -130,7 +130,7 @@ def _descent(facts: RunFacts) -> Iterator[str]:
     if settings.network.bfloat16_weights:
         yield "The trained convolutions were rounded to bfloat16 before the model was calibrated and scored."
     if settings.freeze_epochs:
-        yield f"The trunk was frozen for the first {counted(settings.freeze_epochs, 'epoch')}."
+        yield f"The backbone was frozen for the first {counted(settings.freeze_epochs, 'epoch')}."
     if facts.best_epoch is not None and not facts.folds:
         yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
 
@@ -179,7 +179,7 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
             "method of Bland and Altman (2007) for a true value that varies."
         )
     if not analysis.scored.empty and (
-        used := [CITATIONS[name] for name in analysis.rivals.index if name in CITATIONS]
+        used := [CITATIONS[name] for name in analysis.baselines.index if name in CITATIONS]
     ):
         yield f"Published equations were used as they stand: {'; '.join(used)}."
     if analysis.repeatability:

@@ -22,7 +22,7 @@ def sections(
     if not analysis.scored.empty:
         yield from _accuracy(analysis)
         yield from _agreement(analysis)
-        yield _rivals(analysis)
+        yield _baselines(analysis)
         yield from _subgroups(analysis, groups)
         yield from _intervals(analysis)
         yield from _repeatability(analysis)
@@ -111,18 +111,18 @@ def _equivalence(analysis: Analysis) -> str:
     return text
 
 
-def _rivals(analysis: Analysis) -> Section:
+def _baselines(analysis: Analysis) -> Section:
     terms = analysis.terms
     text = (
-        f"The difference is the absolute error of {terms.method} minus the rival's, paired on the same "
+        f"The difference is the absolute error of {terms.method} minus the baseline's, paired on the same "
         f"{terms.subjects}, with its 95% interval. Below zero favours {terms.method}."
     )
     if terms.is_body_fat:
         text += (
-            " Equations are used as published. Rivals fitted to this cohort's tape measures are harder to "
+            " Equations are used as published. Baselines fitted to this cohort's tape measures are harder to "
             "beat: “shapednet study baselines” tries them."
         )
-    return Section("Against simpler methods", text, tables.rivals(analysis), name="rivals")
+    return Section("Against simpler methods", text, tables.baselines(analysis), name="rivals")
 
 
 def _subgroups(analysis: Analysis, groups: Sequence[str]) -> Iterator[Section]:

@@ -97,11 +97,13 @@ def agreement_statistics(analysis: Analysis) -> pd.DataFrame:
     )
 
 
-def rivals(analysis: Analysis) -> pd.DataFrame:
+def baselines(analysis: Analysis) -> pd.DataFrame:
     ours = {"method": sentence(analysis.terms.method)} | {
         name: analysis.accuracy[name] for name in ("people", "mae")
     }
-    return pd.concat([pd.DataFrame([ours]), analysis.rivals.reset_index(names="method")], ignore_index=True)
+    return pd.concat(
+        [pd.DataFrame([ours]), analysis.baselines.reset_index(names="method")], ignore_index=True
+    )
 
 
 def coverage(analysis: Analysis) -> pd.DataFrame:

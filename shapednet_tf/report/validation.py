@@ -1,11 +1,9 @@
 """From predictions to a validation report."""
 
 import math
-import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from PIL import Image
@@ -15,9 +13,9 @@ from shapednet_tf.files import replacing, write_json
 from shapednet_tf.report import verdict
 from shapednet_tf.report.analysis import Analysis, complete, subjects_of
 from shapednet_tf.report.facts import RunFacts
-from shapednet_tf.report.formatting import columns
 from shapednet_tf.report.metrics import metrics
-from shapednet_tf.report.page import PAGE_NAME, SYNTHETIC_NOTICE, Finding, templates, write_page
+from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding
+from shapednet_tf.report.result import Report
 from shapednet_tf.report.sections import sections
 from shapednet_tf.report.subgroups import check_groups
 from shapednet_tf.report.terms import Terms, sentence
@@ -28,34 +26,6 @@ UNPROVEN_NOTICE = (
     "This model was not fitted and tested on real people. Whatever it scores here, fit it on real people "
     "before you rely on it."
 )
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """A report's contents. It prints as its verdict, and shows itself in a notebook."""
-
-    metrics: dict[str, Any]
-    predictions: pd.DataFrame
-    tables: dict[str, pd.DataFrame]
-    findings: list[Finding]
-    notice: str
-    report_path: Path
-
-    @property
-    def verdict(self) -> str:
-        notice = [f"Synthetic. {self.notice}"] if self.notice else []
-        return "\n".join(notice + [finding.text for finding in self.findings])
-
-    def __repr__(self) -> str:
-        lines = [
-            textwrap.fill(f"- {line}", 100, subsequent_indent="  ") for line in self.verdict.splitlines()
-        ]
-        return "\n".join([*lines, f"Report: {self.report_path}"])
-
-    def _repr_html_(self) -> str:
-        errors = self.tables.get("errors", pd.DataFrame())
-        shown = columns(errors.rename(columns={"people": "subjects"} if self.notice else {}))
-        return templates.get_template("summary.html.jinja").render(evaluation=self, columns=shown)
 
 
 def write_report(
@@ -69,7 +39,7 @@ def write_report(
     examples: Sequence[Image.Image] = (),
     terms: Terms | None = None,
     write: bool = True,
-) -> Evaluation:
+) -> Report:
     """Write `predictions.csv`, `metrics.json`, `report.html`, `figures/` and `tables/` into `folder`.
 
     `predictions` has a row for each photo, and needs only `reference` and `estimate`. `groups` are further
@@ -103,16 +73,6 @@ def write_report(
             write_table(predictions, file)
         write_json(results, scratch / "metrics.json")
 
-    folder, title = Path(folder), sentence(f"{terms.quantity}: {terms.method} against {terms.reference}")
-    if write:
-        write_page(
-            folder,
-            title=title,
-            findings=findings,
-            sections=parts,
-            notice=notice,
-            subjects=subjects,
-            beside=beside,
-        )
-    tables = {part.stem: part.table for part in parts if part.table is not None}
-    return Evaluation(results, predictions, tables, findings, notice, folder / PAGE_NAME)
+    title = sentence(f"{terms.quantity}: {terms.method} against {terms.reference}")
+    report = Report(Path(folder), title, findings, parts, notice, subjects, "errors", results, predictions)
+    return report.write(beside) if write else report

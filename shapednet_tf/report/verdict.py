@@ -73,19 +73,19 @@ def _sample(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-def _gap(analysis: Analysis, rival: str) -> Interval:
-    return Interval(*analysis.rivals.loc[rival, ["difference", "difference_low", "difference_high"]])
+def _gap(analysis: Analysis, baseline: str) -> Interval:
+    return Interval(*analysis.baselines.loc[baseline, ["difference", "difference_low", "difference_high"]])
 
 
-def _gains_on(analysis: Analysis, rival: str) -> bool:
-    return bool(_gap(analysis, rival).value < -LEAST_GAIN * analysis.rivals.loc[rival, "mae"])
+def _gains_on(analysis: Analysis, baseline: str) -> bool:
+    return bool(_gap(analysis, baseline).value < -LEAST_GAIN * analysis.baselines.loc[baseline, "mae"])
 
 
 def _guessing(analysis: Analysis) -> Iterator[Finding]:
-    rival = SEX_MEAN if SEX_MEAN in analysis.rivals.index else OVERALL_MEAN
-    guess = f"guessing {rival.lower()} (MAE {number(analysis.rivals.loc[rival, 'mae'])})"
-    if _gains_on(analysis, rival):
-        if _gap(analysis, rival).high < 0:
+    baseline = SEX_MEAN if SEX_MEAN in analysis.baselines.index else OVERALL_MEAN
+    guess = f"guessing {baseline.lower()} (MAE {number(analysis.baselines.loc[baseline, 'mae'])})"
+    if _gains_on(analysis, baseline):
+        if _gap(analysis, baseline).high < 0:
             yield Finding(f"It does better than {guess}.", "good", "guessing")
         else:
             yield Finding(f"It seems better than {guess}, but that could be chance.", "caution", "guessing")
@@ -99,7 +99,7 @@ def _guessing(analysis: Analysis) -> Iterator[Finding]:
         lead = "The method follows the reference, but with too much noise or bias"
     else:
         lead = "The model learned nothing" if analysis.facts else "The method has learned nothing"
-        if rival == SEX_MEAN and _gains_on(analysis, OVERALL_MEAN):
+        if baseline == SEX_MEAN and _gains_on(analysis, OVERALL_MEAN):
             lead += " beyond sex"
     yield Finding(f"{lead}: it does little or no better than {guess}.", "bad", "guessing")
 
@@ -136,8 +136,8 @@ def _mape(analysis: Analysis) -> Iterator[Finding]:
 def _tape(analysis: Analysis) -> Iterator[Finding]:
     if not analysis.terms.is_body_fat:
         return
-    rivals = analysis.rivals
-    equations = rivals[rivals.index.isin(EQUATIONS) & (rivals["people"] >= FEWEST_TO_JUDGE)]
+    baselines = analysis.baselines
+    equations = baselines[baselines.index.isin(EQUATIONS) & (baselines["people"] >= FEWEST_TO_JUDGE)]
     if equations.empty:
         text = (
             "It was not compared with the tape measure, which needs sex, height, and waist or weight and age."
@@ -146,11 +146,11 @@ def _tape(analysis: Analysis) -> Iterator[Finding]:
         return
     best = str(equations["difference"].idxmax())
     gap = _gap(analysis, best)
-    has_girth = not set(equations.index) <= {"CUN-BAE", "Deurenberg"}
-    tape = "the tape measure" if has_girth else "height and weight"
+    has_tape = not set(equations.index) <= {"CUN-BAE", "Deurenberg"}
+    tape = "the tape measure" if has_tape else "height and weight"
     detail = (
-        f"The best published equation here, {best}, has an MAE of {number(rivals.loc[best, 'mae'])}; on the "
-        f"same {analysis.terms.n_subjects(rivals.loc[best, 'people'])}, the difference is "
+        f"The best published equation here, {best}, has an MAE of {number(baselines.loc[best, 'mae'])}; "
+        f"on the same {analysis.terms.n_subjects(baselines.loc[best, 'people'])}, the difference is "
         f"{with_interval(gap, analysis.terms.unit)}."
     )
     method = sentence(analysis.terms.method)

@@ -16,7 +16,7 @@ from shapednet_tf.cohort.split import ALWAYS_TRAINS
 from shapednet_tf.cohort.table import read_table
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.files import write_json
 from shapednet_tf.schema.ids import at_site
 
@@ -24,7 +24,7 @@ FORMAT_VERSION = 2
 
 CONFIG = "config.json"
 SPLIT = "split.csv"
-LEARNED = "learned.jsonl"
+TRAINING_SUBJECTS = "learned.jsonl"
 HISTORY = "history.csv"
 MODEL = "model.keras"
 FINDER = "finder.keras"
@@ -36,7 +36,7 @@ METRICS = "metrics.json"
 SAVED_MODEL = "saved_model"
 FIRST_EXPORT = f"{SAVED_MODEL}/1"
 REPORT_FILES = (PREDICTIONS, METRICS, "report.html", "figures", "tables")
-FIRST_FILES = (CHECKPOINT, SPLIT, LEARNED, FINDER)  # written before CONFIG
+FIRST_FILES = (CHECKPOINT, SPLIT, TRAINING_SUBJECTS, FINDER)  # written before CONFIG
 RUN_FILES = (CONFIG, *FIRST_FILES, HISTORY, MODEL, CALIBRATION, SAVED_MODEL, *REPORT_FILES)
 
 
@@ -52,6 +52,7 @@ class RunConfig:
     start_sha256: str
     notes: list[str]
     versions: dict[str, str]
+    start_terms: str = "The terms of the starting weights were not recorded."
     reference_method: str = ""
     fitted_on: str = ""  # a date
     table_options: dict[str, Any] = field(default_factory=dict)  # how the cohort was read
@@ -81,7 +82,7 @@ class RunFolder:
                 return TypeAdapter(RunConfig).validate_python(own | {"settings": Settings().changed(values)})
         raise InputError(f"{self.path} was made by a newer shapednet_tf. Upgrade the package to open it.")
 
-    @property
+    @cached_property
     def split(self) -> pd.DataFrame:
         with self.reading(SPLIT) as file:
             split = read_table(file)
@@ -97,15 +98,15 @@ class RunFolder:
         return people["split"].eq("test").map({True: 0, False: ALWAYS_TRAINS})
 
     @property
-    def learned(self) -> pd.DataFrame:
-        taught = self.split.query("split != 'test'")
-        with self.reading(LEARNED) as file:
-            rows = learned.read(file)
+    def trained_on(self) -> pd.DataFrame:
+        trained_on = self.split.query("split != 'test'")
+        with self.reading(TRAINING_SUBJECTS) as file:
+            rows = training_subjects.read(file)
             # Without ids, a photo's path stands for its person.
-            named = taught.loc[~taught["subject_id"].isin(taught["photo"]), "subject_id"]
+            named = trained_on.loc[~trained_on["subject_id"].isin(trained_on["photo"]), "subject_id"]
             ids = {*rows["subject_id"], *map(at_site, rows["site"], rows["subject_id"])}
             _require(
-                named.isin(ids).all() and rows["sha256"].count() >= taught["subject_id"].nunique(),
+                named.isin(ids).all() and rows["sha256"].count() >= trained_on["subject_id"].nunique(),
                 "people are missing",
             )
             return rows

@@ -20,14 +20,15 @@ from shapednet_tf.export.publishing import publish
 from shapednet_tf.export.saved_model import write_saved_model
 from shapednet_tf.images.photos import Source
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.examiner import Examiner
 from shapednet_tf.inference.finder import Finder
+from shapednet_tf.inference.model import InferenceModel
 from shapednet_tf.inference.predictor import Predictor
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.network.weights.keras_file import load_finder, load_model
 from shapednet_tf.progress import say
 from shapednet_tf.report.facts import RunFacts
-from shapednet_tf.report.validation import Evaluation, write_report
+from shapednet_tf.report.result import Report
+from shapednet_tf.report.validation import write_report
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.facts import example_cards, run_facts
 from shapednet_tf.run.folder import RunFolder
@@ -67,8 +68,10 @@ class Run:
             if self.settings.finder
             else None
         )
-        examiner = Examiner(self.model, network, finder)
-        return Signatures(examiner, self.calibration, self.target, self.config.synthetic, self.settings.views)
+        inference = InferenceModel(self.model, network, finder)
+        return Signatures(
+            inference, self.calibration, self.target, self.config.synthetic, self.settings.views
+        )
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -103,7 +106,7 @@ class Run:
         margin: float | None = None,
         examples: bool = False,
         reference_method: str | None = None,
-    ) -> Evaluation:
+    ) -> Report:
         """Report on the run's own cohort, or on another, less the people whom the model learned from.
 
         `groups` are further columns to break the errors down by, and `margin` is the equivalence test's.
@@ -172,7 +175,7 @@ class Run:
         self.export(self.folder / run_files.SAVED_MODEL)
 
     @cached_property
-    def evaluation(self) -> Evaluation:
+    def evaluation(self) -> Report:
         """The report on the run's own cohort, as it was last written. Nothing is written again."""
         return write_report(
             self.predictions,
@@ -219,7 +222,7 @@ class Run:
 
     def _new_people(self, cohort: Cohort) -> tuple[pd.DataFrame, int]:
         cohort = cohort if cohort.target == self.target else cohort.with_target(self.target)
-        return external.new_people(cohort, self.settings.views, self._files.learned)
+        return external.new_people(cohort, self.settings.views, self._files.trained_on)
 
     def _facts(self) -> RunFacts:
         return run_facts(

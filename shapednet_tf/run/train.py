@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError, TrainingError
-from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.files import replacing
 from shapednet_tf.inference.finder import Finder
 from shapednet_tf.network.weights.finder_file import pretrained_finder
@@ -125,8 +125,8 @@ def _begin(folder: Path, plan: Plan, finder: Finder | None) -> None:
     resuming.remember_cohort(folder, plan)
     with replacing(folder / run_files.SPLIT, private=True) as file:
         write_table(plan.rows.filter(["photo", "subject_id", "view", "split", "fold"]), file)
-    with replacing(folder / run_files.LEARNED, private=True) as file:
-        learned.write(plan.learned, file)
+    with replacing(folder / run_files.TRAINING_SUBJECTS, private=True) as file:
+        training_subjects.write(plan.trained_on, file)
     if finder:
         save_model(finder.model, folder / run_files.FINDER)
     plan.config.save(folder)

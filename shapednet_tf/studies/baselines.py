@@ -9,20 +9,21 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.cohort.split import ALWAYS_TRAINS
+from shapednet_tf.cohort.split import ALWAYS_TRAINS, deal_folds
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing
 from shapednet_tf.progress import track
+from shapednet_tf.report.result import Report
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.run.folder import RunFolder
 from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.schema.columns import BOX, normalise_name
 from shapednet_tf.schema.measures import BODY_FAT, MEASURES
 from shapednet_tf.stats.equations import tape_estimates
-from shapednet_tf.studies.baselines_report import MEAN_GUESS, PHOTO_MODEL, Baselines, write_baselines
+from shapednet_tf.studies.baselines_report import MEAN_GUESS, PHOTO_MODEL, write_baselines
+from shapednet_tf.studies.estimators import BASELINES, Baseline
 from shapednet_tf.studies.journal import Journal, digest
 from shapednet_tf.studies.measures import input_names, tape_inputs
-from shapednet_tf.studies.rivals import RIVALS, Rival
 from shapednet_tf.tables.options import TableOptions
 from shapednet_tf.tables.people import person_ids
 from shapednet_tf.tables.reading import Rows, measures_of, read_rows
@@ -45,8 +46,8 @@ def study_baselines(
     folds: int = 5,
     seed: int = 0,
     **options: Unpack[TableOptions],
-) -> Baselines:
-    """Fit the paper's rivals on the table's measures, and score them beside the published equations.
+) -> Report:
+    """Fit the paper's baselines on the table's measures, and score them beside the published equations.
 
     The table needs no photos. People are cross-validated in `folds`; with a `run`, its own split and target
     are used instead, and its photo model joins the comparison. Called again, the study resumes.
@@ -73,7 +74,7 @@ def study_baselines(
         .first()
     )
     people = scans.index.get_level_values("subject_id")
-    fold = people.map(results.folds if results else _dealt_folds(people.unique(), folds, seed)).to_numpy()
+    fold = people.map(results.folds if results else deal_folds(rows, target, folds, seed)).to_numpy()
     _require_enough(people, fold, source)
     numeric = given.table.select_dtypes("number").columns
     if not inputs and (unused := list(numeric.difference([*scans, target, *BOX], sort=False))):
@@ -141,10 +142,6 @@ def _usable_rows(given: Rows, target: str) -> tuple[pd.DataFrame, list[str]]:
     return rows[usable], notes
 
 
-def _dealt_folds(people: pd.Index, folds: int, seed: int) -> pd.Series:
-    return pd.Series(np.random.default_rng(seed).permutation(len(people)) % folds, index=people)
-
-
 def _tested(run: RunFolder) -> pd.DataFrame:
     return run.predictions.query("split == 'test'")[[*KEYS, "estimate"]]
 
@@ -163,24 +160,24 @@ def _require_enough(people: pd.Index, fold: np.ndarray, source: Path) -> None:
     fewest = min((people[fold != each].nunique() for each in tested), default=0)
     if fewest < FEWEST_TO_FIT:
         raise InputError(
-            f"{source} leaves {counted(fewest, 'person', 'people')} to fit the rivals on, and they "
+            f"{source} leaves {counted(fewest, 'person', 'people')} to fit the baselines on, and they "
             f"need at least {FEWEST_TO_FIT}. Add more people."
         )
 
 
 def _held_out_estimates(scans: pd.DataFrame, fold: np.ndarray, seed: int, journal: Journal) -> pd.DataFrame:
-    """Each rival's estimate for each scan, from a fit that never saw that person."""
+    """Each baseline's estimate for each scan, from a fit that never saw that person."""
     x = scans.to_numpy(float)
     people, y = (scans.index.get_level_values(key).to_numpy() for key in KEYS)
 
-    def estimate(rival: Rival, tested: np.ndarray) -> np.ndarray:
-        return rival.fit(x[~tested], y[~tested], people[~tested], seed).predict(x[tested])
+    def estimate(baseline: Baseline, tested: np.ndarray) -> np.ndarray:
+        return baseline.fit(x[~tested], y[~tested], people[~tested], seed).predict(x[tested])
 
-    estimates = pd.DataFrame(np.nan, index=scans.index, columns=[*RIVALS, MEAN_GUESS])
-    steps = list(product(sorted(set(fold) - {ALWAYS_TRAINS}), RIVALS))
-    for each, name in track(steps, "Fitting the rivals", len(steps)):
+    estimates = pd.DataFrame(np.nan, index=scans.index, columns=[*BASELINES, MEAN_GUESS])
+    steps = list(product(sorted(set(fold) - {ALWAYS_TRAINS}), BASELINES))
+    for each, name in track(steps, "Fitting the baselines", len(steps)):
         tested = fold == each
         step = f"{normalise_name(name)}_fold_{each}"
-        estimates.loc[tested, name] = journal.step(step, partial(estimate, RIVALS[name], tested))
+        estimates.loc[tested, name] = journal.step(step, partial(estimate, BASELINES[name], tested))
         estimates.loc[tested, MEAN_GUESS] = y[~tested].mean()
     return estimates

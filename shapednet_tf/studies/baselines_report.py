@@ -1,7 +1,6 @@
 """The scores and the page of the `baselines` study."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -10,37 +9,25 @@ from statsmodels.stats.multitest import multipletests
 from shapednet_tf.report import published
 from shapednet_tf.report.figures import axis_label, forest
 from shapednet_tf.report.formatting import number, with_interval
-from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding, Section, write_page
+from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding, Section
+from shapednet_tf.report.result import Report
 from shapednet_tf.report.subgroups import shareable
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.stats.equations import CITATIONS, EQUATIONS
 from shapednet_tf.stats.means import Interval
-from shapednet_tf.studies.rivals import INNER_FOLDS, LIMIT_SD, MOST_KERNEL_ROWS, MOST_TUNING_ROWS, RIVALS
+from shapednet_tf.studies.estimators import (
+    BASELINES,
+    INNER_FOLDS,
+    LIMIT_SD,
+    MOST_KERNEL_ROWS,
+    MOST_TUNING_ROWS,
+)
 
 PHOTO_MODEL = "Photo model"
 MEAN_GUESS = "Guessing the mean"
 SHOWN = ["people", "mae", "mae_low", "mae_high", "mape", "msd", "rmse"]
-
-
-@dataclass(frozen=True, repr=False)
-class Baselines:
-    """`scores` has a row for each method, best first. `predictions` has a column for each."""
-
-    scores: pd.DataFrame
-    predictions: pd.DataFrame
-    findings: list[Finding]
-    report_path: Path
-
-    def __repr__(self) -> str:
-        table = self.scores.to_string(index=False, float_format="{:.2f}".format)
-        return "\n".join(
-            [table, "", *(finding.text for finding in self.findings), f"Report: {self.report_path}"]
-        )
-
-    def _repr_html_(self) -> str:
-        return self.scores.to_html(index=False, float_format="{:.2f}".format)
 
 
 def write_baselines(
@@ -51,23 +38,21 @@ def write_baselines(
     inputs: Sequence[str],
     terms: Terms,
     notes: Sequence[str],
-) -> Baselines:
+) -> Report:
     scores = _scores(estimates, methods)
     anchor = PHOTO_MODEL if PHOTO_MODEL in methods else "Least squares"
     gaps = _gaps(estimates, anchor, [name for name in scores["method"] if name != anchor])
     findings = [*_findings(scores, gaps, terms), *map(Finding, notes)]
-    page = write_page(
+    return Report(
         out,
-        title=f"Tape-measure baselines for {terms.quantity}",
-        findings=findings,
-        sections=list(_sections(estimates, scores, gaps, anchor, inputs, terms)),
-        notice=SYNTHETIC_NOTICE if terms.synthetic else "",
-        subjects=terms.subjects,
-    )
-    if terms.synthetic:
-        findings = [Finding(f"Synthetic. {SYNTHETIC_NOTICE}"), *findings]
-        scores = scores.assign(synthetic=True)
-    return Baselines(scores, estimates, findings, page)
+        f"Tape-measure baselines for {terms.quantity}",
+        findings,
+        list(_sections(estimates, scores, gaps, anchor, inputs, terms)),
+        SYNTHETIC_NOTICE if terms.synthetic else "",
+        terms.subjects,
+        headline="scores",
+        predictions=estimates,
+    ).write()
 
 
 def _scores(rows: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
@@ -98,10 +83,10 @@ def _stated_error(score: pd.Series, terms: Terms) -> str:
 
 def _findings(scores: pd.DataFrame, gaps: pd.DataFrame, terms: Terms) -> Iterator[Finding]:
     by_name = scores.set_index("method")
-    fitted = by_name[by_name.index.isin(RIVALS)]
+    fitted = by_name[by_name.index.isin(BASELINES)]
     best = fitted.iloc[0]
     yield Finding(
-        f"The best fitted rival is {best.name}, with {_stated_error(best, terms)}. The worst has "
+        f"The best fitted baseline is {best.name}, with {_stated_error(best, terms)}. The worst has "
         f"{number(fitted['mae'].max())}, and guessing the mean {number(by_name.loc[MEAN_GUESS, 'mae'])}."
     )
     equations = by_name[by_name.index.isin(EQUATIONS)]
@@ -124,7 +109,7 @@ def _findings(scores: pd.DataFrame, gaps: pd.DataFrame, terms: Terms) -> Iterato
         else:
             yield Finding(f"The photo model is not shown to differ from {detail}", "caution")
     yield Finding(
-        "The five rivals of the ShapedNet paper's Table 4 are approximations, rebuilt without their papers.",
+        "The five methods of the ShapedNet paper's Table 4 are approximations, rebuilt without their papers.",
         "caution",
     )
 
@@ -145,8 +130,8 @@ def _sections(
         forest(scores["method"], scores, "mae", axis_label("MAE", terms.unit)),
     )
     yield Section(
-        f"{anchor} against each rival",
-        f"Its absolute error minus the rival's, paired on the same {terms.subjects}. Below zero favours "
+        f"{anchor} against each baseline",
+        f"Its absolute error minus the baseline's, paired on the same {terms.subjects}. Below zero favours "
         f"{anchor.lower()}. Intervals are 95%, each taken alone; p is adjusted for all the rows (Holm).",
         gaps,
         name="paired",
@@ -167,7 +152,9 @@ def _sections(
         f"all used the training {terms.subjects} alone. Tuning used at most {MOST_TUNING_ROWS} rows, and a "
         f"support vector machine at most {MOST_KERNEL_ROWS:,}. Equations were used as published"
         f"{': ' if cited else ''}{'; '.join(cited)}.",
-        pd.DataFrame({"method": name, "as_built_here": rival.description} for name, rival in RIVALS.items()),
+        pd.DataFrame(
+            {"method": name, "as_built_here": baseline.description} for name, baseline in BASELINES.items()
+        ),
     )
     if terms.is_body_fat:
         yield Section("Other people's cohorts", published.CAPTION, published.table_4(), name="published")

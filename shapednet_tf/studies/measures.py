@@ -1,4 +1,4 @@
-"""Which columns the tape-measure rivals may read."""
+"""Which columns the tape-measure baselines may read."""
 
 import re
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def tape_inputs(table: pd.DataFrame, names: Sequence[str], *, by_name: bool) -> 
         inputs = inputs.loc[:, (inputs.notna().mean() >= LEAST_FILLED) & (inputs.nunique() > 1)]
     if inputs.columns.empty:
         raise InputError(
-            "The table has no body measures for the rivals. Add columns such as sex, age, height_cm, "
+            "The table has no body measures for the baselines. Add columns such as sex, age, height_cm, "
             "weight_kg and waist_cm, or name yours with --inputs."
         )
     return inputs

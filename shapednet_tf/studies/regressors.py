@@ -1,12 +1,16 @@
-"""The parts of the paper's rivals that scikit-learn lacks, in its style."""
+"""The parts of the paper's baselines that scikit-learn lacks, in its style."""
 
+import math
 from typing import Self
 
 import numpy as np
 from scipy.linalg import solve
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import SelectFromModel, SelectorMixin
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.regression.linear_model import OLS
@@ -34,8 +38,8 @@ class LeastSquaresSvr(RegressorMixin, BaseEstimator):
         return rbf_kernel(x, self.support_, gamma=self.gamma) @ self.weights_ + self.intercept_
 
 
-class ScaledSvr(RegressorMixin, BaseEstimator):
-    """An SVR whose `cost` means the same in any unit of the target.
+class NoiseTubeSvr(RegressorMixin, BaseEstimator):
+    """An SVR on the standardised target, with a tube as wide as suits the noise.
 
     With `relative`, an error is weighed by one over the true value, so the fit minimises relative error.
     """
@@ -47,37 +51,26 @@ class ScaledSvr(RegressorMixin, BaseEstimator):
         self.relative = relative
 
     def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
-        self.mean_, self.scale_ = y.mean(), y.std() or 1.0
-        weights = np.ones(len(y))
-        if self.relative:
-            # Without a floor, one value near zero would outweigh all the others.
-            weights = 1 / np.maximum(np.abs(y), self.scale_)
-        noise = np.std(y - LinearRegression().fit(x, y).predict(x)) / self.scale_
-        self.svr_ = SVR(kernel=self.kernel, C=self.cost, gamma=self.gamma, epsilon=TUBE_PER_NOISE * noise)
-        self.svr_.fit(x, (y - self.mean_) / self.scale_, sample_weight=weights / weights.mean())
+        deviation = y.std() or 1.0
+        # Without a floor, one value near zero would outweigh all the others.
+        weights = 1 / np.maximum(np.abs(y), deviation) if self.relative else np.ones(len(y))
+        noise = np.std(y - LinearRegression().fit(x, y).predict(x)) / deviation
+        svr = SVR(kernel=self.kernel, C=self.cost, gamma=self.gamma, epsilon=TUBE_PER_NOISE * noise)
+        self.svr_ = TransformedTargetRegressor(svr, transformer=StandardScaler(), check_inverse=False)
+        self.svr_.fit(x, y, sample_weight=weights / weights.mean())
         return self
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.svr_.predict(x) * self.scale_ + self.mean_
+        return self.svr_.predict(x)
 
 
-class TreeSelector(TransformerMixin, BaseEstimator):
+def tree_selector(share: float = 0.5) -> SelectFromModel:
     """Keeps the `share` of inputs that a regression tree leans on most."""
-
-    def __init__(self, share: float = 0.5) -> None:
-        self.share = share
-
-    def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
-        tree = DecisionTreeRegressor(min_samples_leaf=5, random_state=0).fit(x, y)
-        ranked = np.argsort(-tree.feature_importances_, kind="stable")
-        self.kept_ = ranked[: int(np.ceil(self.share * x.shape[1]))]
-        return self
-
-    def transform(self, x: np.ndarray) -> np.ndarray:
-        return x[:, self.kept_]
+    tree = DecisionTreeRegressor(min_samples_leaf=5, random_state=0)
+    return SelectFromModel(tree, threshold=-np.inf, max_features=lambda x: math.ceil(share * x.shape[1]))
 
 
-class BackwardSelector(TransformerMixin, BaseEstimator):
+class BackwardSelector(SelectorMixin, BaseEstimator):
     """Drops the least significant input of a linear regression, until all that are left have p < 0.05."""
 
     def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
@@ -89,8 +82,8 @@ class BackwardSelector(TransformerMixin, BaseEstimator):
             if p.max() < 0.05:
                 break
             del kept[p.argmax()]
-        self.kept_ = kept
+        self.support_ = np.isin(np.arange(x.shape[1]), kept)
         return self
 
-    def transform(self, x: np.ndarray) -> np.ndarray:
-        return x[:, self.kept_]
+    def _get_support_mask(self) -> np.ndarray:
+        return self.support_

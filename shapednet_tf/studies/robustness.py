@@ -17,11 +17,11 @@ from shapednet_tf.inference.statuses import OK
 from shapednet_tf.progress import track
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
+from shapednet_tf.report.result import Report, write_study
 from shapednet_tf.run.run import Run
 from shapednet_tf.stats.means import mean
 from shapednet_tf.studies.disturbances import DISTURBANCES, RESHOOTS
 from shapednet_tf.studies.journal import Journal, digest
-from shapednet_tf.studies.outcome import Outcome
 from shapednet_tf.twins import photograph
 from shapednet_tf.twins.scenes import find_scene
 
@@ -31,7 +31,7 @@ AS_TAKEN = ("none", "as taken")
 
 def study_robustness(
     run: Run, cohort: Cohort | None, out: str | Path, *, count: int = 100, scene: str = "studio"
-) -> Outcome:
+) -> Report:
     """Disturb one photo of each of `count` people: the run's own test people, or those of another cohort.
 
     Twins are also rendered again in `scene`, with other backdrops and camera heights.
@@ -75,7 +75,7 @@ def study_robustness(
     )
     synthetic = run.config.synthetic or bool(rows["synthetic"].any())
     sections = [Section("Shifts and refusals", text, table, figure)]
-    return Outcome.write(Path(out), "How robust is the estimate?", _findings(table), sections, synthetic)
+    return write_study(out, "How robust is the estimate?", _findings(table), sections, synthetic)
 
 
 @dataclass
@@ -90,7 +90,7 @@ class _Reader:
         def compute() -> np.ndarray:
             side_px, signatures = self.run.settings.network.canvas_px, self.run.signatures
             batches = in_batches(self.rows.to_dict("records"), side_px)
-            readings = signatures.examiner.read_all(
+            readings = signatures.inference.read_all(
                 [canvas_of(picture(row), side_px) for row in batch] for batch in batches
             )
             return np.stack([readings.estimate, signatures.status(readings) != OK])

@@ -12,10 +12,10 @@ from shapednet_tf.cohort.split import split_people
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
+from shapednet_tf.report.result import Report, write_study
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired, tukey
 from shapednet_tf.studies.arms import Arms, compared
-from shapednet_tf.studies.outcome import Outcome
 from shapednet_tf.wording import counted
 
 SEXES = ("male", "female")
@@ -23,7 +23,7 @@ NEUTRAL = "sex-neutral"
 SHOWN = ["people", *(f"{name}{part}" for name in ("mape", "mae", "msd") for part in ("", "_low", "_high"))]
 
 
-def study_sex(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
+def study_sex(cohort: Cohort, out: str | Path, **settings: Any) -> Report:
     """Fit male, female and sex-neutral models on one split. `settings` are those of `train`."""
     check_cohort(cohort).raise_errors()
     sexes = (
@@ -74,4 +74,4 @@ def study_sex(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
     findings = [
         compared("The sex-neutral model", f"the {sex} model", result) for sex, result in pairs.items()
     ]
-    return Outcome.write(Path(out), "One model, or one for each sex?", findings, sections, arms.synthetic)
+    return write_study(out, "One model, or one for each sex?", findings, sections, arms.synthetic)

@@ -13,16 +13,16 @@ from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation.calibrate import combined_errors
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
+from shapednet_tf.report.result import Report, write_study
 from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.stats.means import mean
 from shapednet_tf.studies.arms import Arms, compared
-from shapednet_tf.studies.outcome import Outcome
 
 FRONT_MODEL = "front, by its own model"
 
 
-def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
+def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Report:
     """Fit a model on the front and one on all views, on one split. `settings` are those of `train`."""
     check_cohort(cohort).raise_errors()
     present = [view for view in VIEWS if view in set(cohort.table["view"])]
@@ -70,7 +70,7 @@ def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Outcome:
     findings = [
         compared(name.capitalize(), "the front alone", gain) for name, gain in gains.items() if "+" in name
     ]
-    return Outcome.write(Path(out), "What does each view add?", findings, sections, arms.synthetic)
+    return write_study(out, "What does each view add?", findings, sections, arms.synthetic)
 
 
 def _require_whole_sets(cohort: Cohort, views: tuple[str, ...]) -> None:

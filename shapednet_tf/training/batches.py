@@ -14,8 +14,8 @@ from shapednet_tf.inference.finder import outline
 from shapednet_tf.network.assignment import Truth
 from shapednet_tf.parallel import in_order
 from shapednet_tf.schema.columns import BOX
+from shapednet_tf.training.augmentation import Augmenter, Picture, Subject
 from shapednet_tf.training.cache import CanvasCache
-from shapednet_tf.training.pictures import Picture, Studio, Subject
 
 MAX_PEOPLE = 2
 PLAIN = Augment(mirror=False, tilt_deg=0, jitter=0, colour=0, blur_px=0)
@@ -108,8 +108,10 @@ class Batches:
         return batch._replace(pictures=[batch.pictures, seen.appearance])
 
     def _picture(self, random: np.random.Generator, row: int, made_up: bool) -> Picture:
-        studio = Studio(self._settings.network, self._settings.augment if self._training else PLAIN, random)
-        subject = studio.now_and_then_covered(self._subject(row))
+        augmenter = Augmenter(
+            self._settings.network, self._settings.augment if self._training else PLAIN, random
+        )
+        subject = augmenter.now_and_then_covered(self._subject(row))
         if made_up:
-            return studio.made_up(subject, lambda: self._subject(random.choice(self._boxed)))
-        return studio.portrait(subject)
+            return augmenter.negative_example(subject, lambda: self._subject(random.choice(self._boxed)))
+        return augmenter.portrait(subject)

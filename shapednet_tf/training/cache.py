@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from shapednet_tf.errors import InputError
-from shapednet_tf.images.canvas import Canvas, in_batches, read_canvas, stack
+from shapednet_tf.images.canvas import Canvas, in_batches, read_canvas
 from shapednet_tf.images.photos import UnreadablePhoto
-from shapednet_tf.inference.finder import Finder, Sighting, unbatched
+from shapednet_tf.inference.finder import Finder, Sighting
 from shapednet_tf.parallel import in_order
 from shapednet_tf.progress import track
 
@@ -38,10 +38,7 @@ class CanvasCache:
             canvases = [make(key) for key in batch]
             self._write("canvas", batch, canvases)
             if self.finder:
-                inputs = stack(canvases)
-                self._write(
-                    "sighting", batch, unbatched(self.finder.find(inputs["canvas"], inputs["aspect"]))
-                )
+                self._write("sighting", batch, self.finder.sight(canvases))
 
         batches = in_batches(
             [key for key in dict.fromkeys(keys) if ("canvas", key) not in self._offsets], self.side_px

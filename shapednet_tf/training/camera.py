@@ -29,7 +29,7 @@ class Window(NamedTuple):
         return ((box.reshape(2, 2) - self.centre) / self.size + 0.5).ravel()
 
 
-def shoot(canvas: Canvas, window: Window, network: Network, pivot: np.ndarray, tilt_deg: float) -> np.ndarray:
+def crop(canvas: Canvas, window: Window, network: Network, pivot: np.ndarray, tilt_deg: float) -> np.ndarray:
     """The window as uint8 [height, width, 3], turned about `pivot`. Past its edge the photo repeats."""
     samples = np.array([network.width_px, network.height_px]) * network.oversampling
     step = window.size / samples

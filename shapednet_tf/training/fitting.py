@@ -15,7 +15,7 @@ from shapednet_tf.evaluation.scoring import READ, readings_table, with_verdicts
 from shapednet_tf.files import replacing
 from shapednet_tf.images.alterations import KINDS
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.inference.examiner import Readings
+from shapednet_tf.inference.model import RawOutputs
 from shapednet_tf.network.folding import round_to_bfloat16
 from shapednet_tf.network.model import output_of
 from shapednet_tf.network.weights.keras_file import save_model
@@ -31,9 +31,9 @@ from shapednet_tf.training.checkpoint import Checkpoint
 from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.loop import Loop
 from shapednet_tf.training.plan import Plan
-from shapednet_tf.training.probe import fit_fat_output
 from shapednet_tf.training.reader import Reader
 from shapednet_tf.training.readout import fit_cutout_output
+from shapednet_tf.training.refit import fit_fat_output
 from shapednet_tf.training.step import Trainer
 from shapednet_tf.training.tensorboard import write_events
 
@@ -56,7 +56,7 @@ class Fitting:
         self.rows = self.plan.rows.sort_values(["photo", "sha256"])
         self.usable = self.usable.sort_values(["photo", "sha256"])
         self._kept_epoch = 0
-        self._frozen: Reader | None = None  # of the starting trunk, whose features every fold shares
+        self._frozen: Reader | None = None  # of the starting backbone, whose features every fold shares
 
     def run(self) -> pd.DataFrame | None:
         """Train, and write the model and its calibration. Gives the predictions, on the chief alone."""
@@ -205,7 +205,7 @@ class Fitting:
         return readings_table(rows, self.target, readings, summary, settings.views), summary
 
     def _against_alterations(
-        self, model: keras.Model, read: Reader, plain: Readings, training: pd.DataFrame
+        self, model: keras.Model, read: Reader, plain: RawOutputs, training: pd.DataFrame
     ) -> Calibration:
         """Steady the output against covered faces, and fit the probes that refuse other alterations."""
         # In the order of their hashes, so that the folds choose mostly the same photos, and read them once.
@@ -213,7 +213,7 @@ class Fitting:
             training.dropna(subset=BOX).drop_duplicates("path").sort_values("sha256"),
             self.settings.altered_photos,
         )
-        steadies = not self.settings.network.reads_cutout  # whose trunk was pretrained to be steady
+        steadies = not self.settings.network.reads_cutout  # whose backbone was pretrained to be steady
         some, faces = boxed.head(count), boxed.head(count * (probes.FACES_EACH if steadies else 1))
         altered = [read(probes.altered_copies(self.cache, some, kind)) for kind in KINDS]
         covered, uncovered = (

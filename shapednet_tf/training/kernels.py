@@ -29,13 +29,26 @@ class FusedNorm(FrozenNorm):
         return outputs
 
 
-class FusedAdam(keras.optimizers.Adam):
+class FusedAdam(keras.optimizers.Optimizer):
+    """Keras's Adam, with its variables in the same order."""
+
+    def __init__(self, learning_rate: Any, beta_2: float = 0.999, weight_decay: float | None = None) -> None:
+        super().__init__(learning_rate=learning_rate, weight_decay=weight_decay, name="adam")
+        self.beta_1, self.beta_2, self.epsilon = 0.9, beta_2, 1e-7
+
+    def build(self, variables: list[keras.Variable]) -> None:
+        super().build(variables)
+        self.momenta, self.velocities = self.add_optimizer_variables(variables, ["momentum", "velocity"])
+        # On several devices, an update is given each device's copy of a variable.
+        copies = tf.distribute.get_strategy().experimental_local_results
+        self.places = {id(copy): n for n, variable in enumerate(variables) for copy in copies(variable.value)}
+
     def update_step(self, gradient: tf.Tensor, variable: Any, learning_rate: tf.Tensor) -> None:
-        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        place, step = self.places[id(variable)], tf.cast(self.iterations + 1, tf.float32)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
+            m=self.momenta[place].value.handle,
+            v=self.velocities[place].value.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
             lr=learning_rate,

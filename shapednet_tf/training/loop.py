@@ -80,7 +80,7 @@ class Loop:
 
     def _epoch(self, epoch: int) -> dict[str, float]:
         started = time.monotonic()
-        self.trainer.freeze_trunk(epoch <= self.trainer.settings.freeze_epochs)
+        self.trainer.freeze_backbone(epoch <= self.trainer.settings.freeze_epochs)
         row = {"epoch": epoch, **self._pass(self.training, self.trainer.train, epoch)}
         if self.validation:
             scores = self._pass(self.validation, self.trainer.validate, epoch)

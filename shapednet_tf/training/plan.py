@@ -17,17 +17,18 @@ from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, split_people
 from shapednet_tf.cohort.views import in_views
-from shapednet_tf.config import COMPACT_FROM_RANDOM, TYPICAL_OUTPUT, Settings, preset_settings
+from shapednet_tf.config import TYPICAL_OUTPUT, Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.inference.detectors import with_finder
+from shapednet_tf.presets import preset_named
 from shapednet_tf.progress import say
 from shapednet_tf.run.folder import RunConfig
 from shapednet_tf.schema.columns import BOX
 from shapednet_tf.schema.records import FIELDS
 from shapednet_tf.training.batches import steps_per_epoch
 from shapednet_tf.training.devices import Devices, has_gpu
-from shapednet_tf.training.start import Start, find_start, preset_of
+from shapednet_tf.training.pretrained import Pretrained, find_pretrained, preset_of
 from shapednet_tf.wording import listing
 
 LARGE_COHORT = 500  # people: enough for the paper's network, and for one split
@@ -40,19 +41,19 @@ LOG_EVIDENCE = 2.0  # in log-likelihood, that a target is nearer normal once its
 @dataclass(frozen=True)
 class Plan:
     config: RunConfig
-    start: Start
+    start: Pretrained
     rows: (
         pd.DataFrame
     )  # the photos in use, with `split`, the facts from `check`, and `fold` if cross-validated
     given: pd.DataFrame  # the same rows as the table has them, before boxes and splits were made
-    learned: pd.DataFrame
+    trained_on: pd.DataFrame
 
 
 def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
     people = _people(cohort.table)
     preset: str | None
     if "preset" in changes:
-        preset, why = preset_settings(changes["preset"]).preset, "as asked"
+        preset, why = preset_named(changes["preset"]).settings.preset, "as asked"
     elif preset := preset_of(Settings().changed(changes).weights):
         why = "the starting weights were made for it"
     elif has_gpu() and people >= LARGE_COHORT:
@@ -61,9 +62,12 @@ def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
         lack = f"are fewer than {LARGE_COHORT} people" if has_gpu() else "is no GPU"
         preset, why = "cutout", f"pretrained networks that need little training, since there {lack}"
         if "weights" in changes:  # which are random, or an ImageNet trunk's
-            preset, why = "resnet", f"a small trunk, since there {lack} and the starting weights are your own"
-    from_random = preset in ("compact", "cutout") and str(changes.get("weights", "")).lower() == "none"
-    settings = preset_settings(preset).changed(COMPACT_FROM_RANDOM if from_random else {}).changed(changes)
+            preset, why = (
+                "resnet",
+                f"a small backbone, since there {lack} and the starting weights are your own",
+            )
+    record, from_random = preset_named(preset), str(changes.get("weights", "")).lower() == "none"
+    settings = record.settings.changed(record.from_random if from_random else {}).changed(changes)
     if settings.network.reads_cutout and settings.finder is False:
         raise InputError("The cutout preset reads the person finder's masks, so it needs finder = true.")
     say(f"Preset {preset}: {why}.")
@@ -95,8 +99,8 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
     findings.raise_errors()
     for problem in findings.warnings:
         say(f"warning: {problem}")
-    start = find_start(settings, cohort.target)
-    known = learned.known_people(cohort, findings.photos, start.learned)
+    start = find_pretrained(settings, cohort.target)
+    known = training_subjects.known_people(cohort, findings.photos, start.trained_on)
 
     used, notes = in_views(cohort, settings.views), []
     given = used.table
@@ -145,6 +149,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         cohort=str(cohort.path.resolve()),
         start=start.words + (REFITTED if start.refits_output(settings.network) else ""),
         start_sha256=start.sha256,
+        start_terms=start.terms,
         notes=notes,
         reference_method=reference_method,
         fitted_on=date.today().isoformat(),
@@ -153,8 +158,8 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         | {name: version(name) for name in ("tensorflow", "keras", "numpy")},
     )
     # Validation people choose the epoch, so the model has learned from them too.
-    taught = cohort.table["subject_id"].isin(rows.loc[rows["split"] != "test", "subject_id"])
-    everyone = pd.concat([start.learned, learned.identify(cohort, findings.photos)[taught]])
+    trained_on = cohort.table["subject_id"].isin(rows.loc[rows["split"] != "test", "subject_id"])
+    everyone = pd.concat([start.trained_on, training_subjects.identify(cohort, findings.photos)[trained_on]])
     return Plan(config, start, rows, given, everyone.drop_duplicates())
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapednet_tf.config import Network
 from shapednet_tf.images.canvas import in_batches, stack
-from shapednet_tf.inference.examiner import Examiner, Readings, joined
+from shapednet_tf.inference.model import InferenceModel, RawOutputs, joined
 from shapednet_tf.parallel import in_order
 from shapednet_tf.progress import track
 from shapednet_tf.training.cache import CanvasCache
@@ -19,10 +19,10 @@ class Reader:
     """
 
     def __init__(self, model: keras.Model, network: Network, cache: CanvasCache) -> None:
-        self._examiner, self._cache = Examiner(model, network), cache
-        self._read: dict[str, Readings] = {}
+        self._examiner, self._cache = InferenceModel(model, network), cache
+        self._read: dict[str, RawOutputs] = {}
 
-    def __call__(self, keys: Sequence[str]) -> Readings:
+    def __call__(self, keys: Sequence[str]) -> RawOutputs:
         batches = in_batches(
             [key for key in dict.fromkeys(keys) if key not in self._read], self._cache.side_px
         )
@@ -30,13 +30,13 @@ class Reader:
             batches, track(in_order(self._batch, batches), "Evaluating", len(batches)), strict=True
         ):
             self._read |= {
-                key: Readings(*(part[row : row + 1] for part in readings)) for row, key in enumerate(batch)
+                key: RawOutputs(*(part[row : row + 1] for part in readings)) for row, key in enumerate(batch)
             }
         return joined(self._read[key] for key in keys)
 
-    def _batch(self, keys: Sequence[str]) -> Readings:
+    def _batch(self, keys: Sequence[str]) -> RawOutputs:
         inputs = stack([self._cache[key] for key in keys])
         sighting = self._cache.sightings(keys) if self._cache.finder else None
-        return Readings(
+        return RawOutputs(
             *map(np.asarray, self._examiner.read_sighted(inputs["canvas"], inputs["aspect"], sighting))
         )

@@ -47,11 +47,11 @@ class Trainer:
         self._trace()
         self._validate = tf.function(lambda batch: self._everywhere(self.test_step, batch), autograph=False)
 
-    def freeze_trunk(self, frozen: bool) -> None:
-        """A frozen trunk keeps its weights, and normalises by its stored statistics as it does in use."""
-        trunk = self.model.get_layer("trunk")
-        if trunk.trainable == frozen:
-            trunk.trainable = not frozen
+    def freeze_backbone(self, frozen: bool) -> None:
+        """A frozen backbone keeps its weights, and normalises by its stored statistics as it does in use."""
+        backbone = self.model.get_layer("trunk")
+        if backbone.trainable == frozen:
+            backbone.trainable = not frozen
             self._trace()
 
     def train(self, batch: Batch) -> dict[str, float]:

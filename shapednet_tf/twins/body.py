@@ -97,9 +97,9 @@ def heaviness(person: Person) -> float:
 def targets(person: Person, rng: np.random.Generator) -> dict[str, float]:
     """The person's measures as `measure` takes them, in metres and cubic metres."""
     height_m = person["height_cm"] / 100
-    girths = ("waist", "hip", "arm", "chest", "thigh", "calf", "forearm", "wrist", "ankle")
+    circumferences = ("waist", "hip", "arm", "chest", "thigh", "calf", "forearm", "wrist", "ankle")
     head_m = 0.146 if person["sex"] == "female" else 0.151
-    return {name: person[f"{name}_cm"] / 100 for name in girths} | {
+    return {name: person[f"{name}_cm"] / 100 for name in circumferences} | {
         "height": height_m,
         "volume": person["weight_kg"] / DENSITY_KG_M3,
         # Tapes run between bony landmarks, the skeleton between the centres of joints.

@@ -25,7 +25,7 @@ def _ring_directions(template: Template, tape: str) -> np.ndarray:
     return template.tapes[tape].ring(template.directions)
 
 
-def _girth(template: Template, points: np.ndarray, tape: str) -> Reading:
+def _circumference(template: Template, points: np.ndarray, tape: str) -> Reading:
     # A tape bridges hollows, so it reads the convex hull: pi times the mean width (Cauchy's formula).
     reach = template.tapes[tape].ring(points) @ COMPASS
     slopes = (_ring_directions(template, tape)[:, reach.argmax(0)] * COMPASS.T).sum(2)
@@ -47,7 +47,7 @@ def _volume(template: Template, points: np.ndarray) -> Reading:
 def measure(template: Template, points: np.ndarray) -> dict[str, Reading]:
     """Girths, bone lengths, height, head size and volume of a body in the template's pose."""
     sole, crown = int(points[:, 2].argmin()), int(points[:, 2].argmax())
-    readings = {tape: _girth(template, points, tape) for tape in template.tapes}
+    readings = {tape: _circumference(template, points, tape) for tape in template.tapes}
     for name, (start, end) in SPANS.items():
         readings[name] = _span(template, points, template.joint(start), template.joint(end))
     readings["height"] = _span(template, points, sole, crown, upright=True)

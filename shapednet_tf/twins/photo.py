@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from shapednet_tf.errors import InputError
 from shapednet_tf.twins.body import Person, fit_body
-from shapednet_tf.twins.chance import Stream, generator
+from shapednet_tf.twins.generators import Stream, generator
 from shapednet_tf.twins.look import Look, dress
 from shapednet_tf.twins.people import check_people
 from shapednet_tf.twins.population import MEASURES, PROPORTIONS, RANGES, SEXES, complete
@@ -88,8 +88,8 @@ def photograph(
         framing = replace(framing, height_m=(camera_height_m, camera_height_m))
     people = [_completed(row, seed) for row in (person, companion) if row is not None]
 
-    def chance(stream: Stream) -> np.random.Generator:
+    def generators(stream: Stream) -> np.random.Generator:
         return generator(seed, people[0]["subject_id"], stream, shot, view)
 
     looks = [_twin(row, seed, setting, skin_tone) for row in people]
-    return take_shot(looks, replace(setting, framing=framing, size=size), view, chance, backdrop, empty)
+    return take_shot(looks, replace(setting, framing=framing, size=size), view, generators, backdrop, empty)

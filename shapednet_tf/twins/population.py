@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.schema.measures import BODY_FAT
-from shapednet_tf.twins.chance import Stream, generator
+from shapednet_tf.twins.generators import Stream, generator
 
 SEXES = ("female", "male")
 MEASURES = (

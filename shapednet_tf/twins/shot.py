@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapednet_tf.twins.camera import frame
-from shapednet_tf.twins.chance import Stream
+from shapednet_tf.twins.generators import Stream
 from shapednet_tf.twins.light import cast_shadow, draw_light, paint_person, paint_silhouette
 from shapednet_tf.twins.look import Look
 from shapednet_tf.twins.pose import pose
@@ -27,16 +27,16 @@ def take_shot(
     looks: list[Look],
     scene: Scene,
     view: str,
-    chance: Callable[[Stream], np.random.Generator],
+    generators: Callable[[Stream], np.random.Generator],
     backdrop: Colour | None = None,
     empty: bool = False,
 ) -> Photo:
     """`looks` are one person or two. The box is the first one's."""
-    posing, decorating = chance(Stream.POSE), chance(Stream.ROOM)
+    posing, decorating = generators(Stream.POSE), generators(Stream.ROOM)
     bodies = [pose(look.body, scene.stance, view, posing) for look in looks]
     if len(bodies) > 1:
         bodies = _side_by_side(*bodies)
-    camera = frame(np.vstack(bodies), scene.framing, scene.size, chance(Stream.CAMERA))
+    camera = frame(np.vstack(bodies), scene.framing, scene.size, generators(Stream.CAMERA))
     present = [] if empty else list(zip(looks, bodies, strict=True))
 
     if scene.room is None:
@@ -52,7 +52,7 @@ def take_shot(
         for look, vertices in present:
             paint_person(pixels, camera, look, vertices, light)
     if scene.sensor:
-        pixels = scene.sensor(pixels, chance(Stream.SENSOR))
+        pixels = scene.sensor(pixels, generators(Stream.SENSOR))
 
     outline = camera.project(bodies[0])
     return Photo(pixels, None if empty else np.concatenate([outline.min(0), outline.max(0)]))

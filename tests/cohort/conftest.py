@@ -53,7 +53,7 @@ def lab(tmp_path):
 
 @pytest.fixture(scope="session")
 def twins(tmp_path_factory):
-    """Studio twins with their true boxes."""
+    """Augmenter twins with their true boxes."""
     from shapednet_tf.twins.write import write_twins
 
     return Cohort.read(write_twins(tmp_path_factory.mktemp("twins"), count=12, views=("front", "left")))

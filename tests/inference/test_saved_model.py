@@ -11,7 +11,7 @@ import tensorflow as tf
 from PIL import Image
 
 from shapednet_tf import InputError, Predictor
-from shapednet_tf.inference.examiner import Examiner
+from shapednet_tf.inference.model import InferenceModel
 from shapednet_tf.inference.served import Served
 
 FAT = "body_fat_pct"
@@ -140,13 +140,13 @@ def test_export_publishes_the_next_number_and_only_what_agrees_with_the_run(
     (tmp_path / "9").mkdir()
     assert trained_run.export(tmp_path) == tmp_path / "10"
     assert Predictor(tmp_path).target == FAT
-    examiner = Examiner(trained_run.model, trained_run.settings.network)
-    forward = examiner.forward
-    examiner.forward = lambda pictures: (outputs := forward(pictures)) | {"fat": outputs["fat"] + 1}
+    inference = InferenceModel(trained_run.model, trained_run.settings.network)
+    forward = inference.forward
+    inference.forward = lambda pictures: (outputs := forward(pictures)) | {"fat": outputs["fat"] + 1}
     monkeypatch.setattr(
         trained_run,
         "signatures",
-        type(trained_run.signatures)(**vars(trained_run.signatures) | {"examiner": examiner}),
+        type(trained_run.signatures)(**vars(trained_run.signatures) | {"inference": inference}),
     )
     with pytest.raises(RuntimeError, match="not published"):
         trained_run.export(tmp_path)

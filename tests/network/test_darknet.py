@@ -15,7 +15,7 @@ from shapednet_tf.cohort.boxes import SEVERAL, UNREADABLE
 from shapednet_tf.config import Network
 from shapednet_tf.inference.windows import WHOLE_PHOTO, to_photo, window_around
 from shapednet_tf.inference.yolo import with_yolo
-from shapednet_tf.network.boxes import decode_boxes, raw_detections, slots_of
+from shapednet_tf.network.boxes import anchor_grid, decode_boxes, raw_detections
 from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 
 LIBRARY = Path("/usr/lib/darknet/libdarknet.so")
@@ -76,8 +76,8 @@ def test_trunk_heads_and_boxes_agree_with_darknet(weights):
     network = Network()
     load_darknet(model := build_model(network), weights)
     outputs = model(picture[None])
-    trunk, *heads = np.split(layers, np.cumsum([13 * 13 * 1024, 255 * 13**2, 255 * 26**2]))
-    pairs = [(model.get_layer("trunk")(picture[None])[-1][0], trunk.reshape(1024, 13, 13))]
+    backbone, *heads = np.split(layers, np.cumsum([13 * 13 * 1024, 255 * 13**2, 255 * 26**2]))
+    pairs = [(model.get_layer("trunk")(picture[None])[-1][0], backbone.reshape(1024, 13, 13))]
     for stride, head in zip((32, 16, 8), heads, strict=True):
         side = 416 // stride
         pairs.append(
@@ -86,7 +86,7 @@ def test_trunk_heads_and_boxes_agree_with_darknet(weights):
     errors = [np.abs(ours - theirs.transpose(1, 2, 0)).max() / theirs.std() for ours, theirs in pairs]
 
     window = window_around(WHOLE_PHOTO, tf.constant([WIDTH_PX / HEIGHT_PX]), network.size_px)
-    boxes = to_photo(decode_boxes(raw_detections(outputs), slots_of(network))[0], window)
+    boxes = to_photo(decode_boxes(raw_detections(outputs), anchor_grid(network))[0], window)
     shift_px = np.abs(boxes.numpy() * ((WIDTH_PX, HEIGHT_PX) * 2) - their_boxes).max()
     print(f"errors over scale {errors}; boxes within {shift_px} px")
     assert max(errors) < 1e-3

@@ -8,9 +8,10 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapednet_tf.config import PRESETS, Loss, Network
+from shapednet_tf.config import Loss, Network
 from shapednet_tf.network.assignment import Truth
 from shapednet_tf.network.loss import TERMS, measure
+from shapednet_tf.presets import PRESETS
 
 # One cell at stride 32, 4 at 16 and 16 at 8: 63 predictions. Only the last anchor is large.
 TINY = Network(height_px=32, width_px=32, anchors_px=(*[(1, 1)] * 8, (8, 32)))
@@ -65,16 +66,16 @@ def test_another_good_prediction_is_not_blamed():
 
 
 @pytest.mark.parametrize(
-    ("known", "taught"),
+    ("known", "taught_terms"),
     [
         (truth(BOX, has_boxes=0), {"loss_fat"}),
         (truth(BOX, has_fat=0), set(TERMS) - {"loss_fat"}),
         (truth((0, 0, 0, 0), present=0, has_fat=0), {"loss_no_object"}),
     ],
 )
-def test_what_is_not_known_teaches_nothing(known, taught):
+def test_what_is_not_known_teaches_nothing(known, taught_terms):
     found = terms(zeros(), known)
-    assert {name for name in TERMS if found[name]} == taught
+    assert {name for name in TERMS if found[name]} == taught_terms
 
 
 edges = st.lists(st.sampled_from([0, 1e-7, 1 - 1e-7, 1]) | st.floats(0, 1), min_size=2, max_size=2).map(
@@ -87,7 +88,7 @@ def test_gradients_are_finite_for_tiny_and_edge_boxes(x, y, level, preset):
     outputs = {name: tf.constant(value + level) for name, value in zeros().items()}
     with tf.GradientTape() as tape:
         tape.watch(outputs)
-        found = measure(outputs, truth((x[0], y[0], x[1], y[1])), TINY, PRESETS[preset].loss)
+        found = measure(outputs, truth((x[0], y[0], x[1], y[1])), TINY, PRESETS[preset].settings.loss)
         loss = sum(found[name] for name in TERMS)
     assert np.isfinite(loss)
     assert all(np.isfinite(gradient).all() for gradient in tape.gradient(loss, outputs).values())

@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 
 from shapednet_tf import InputError, build_model
-from shapednet_tf.config import PRESETS
 from shapednet_tf.network.folding import fold, round_to_bfloat16
 from shapednet_tf.network.schedule import learning_rate_schedule
 from shapednet_tf.network.weights.keras_file import load_model, save_model
+from shapednet_tf.presets import PRESETS
 
-COMPACT = PRESETS["compact"].network
+COMPACT = PRESETS["compact"].settings.network
 
 
 def shaken(model):
@@ -40,7 +40,7 @@ def test_unknown_preset_names_the_choices():
 
 @pytest.mark.parametrize("preset", ["compact", "resnet"])
 def test_folding_batch_norm_changes_no_output(preset):
-    network = PRESETS[preset].network
+    network = PRESETS[preset].settings.network
     model = shaken(build_model(network))
     expected, found = model(pictures(network)), fold(model, network)(pictures(network))
     for name in expected:
@@ -80,6 +80,6 @@ def test_opening_a_model_runs_no_code_from_it(tmp_path):
 
 
 def test_papers_rate_warms_up_for_two_epochs_and_ends_at_zero():
-    rate = learning_rate_schedule(PRESETS["paper"], steps_per_epoch=10)
+    rate = learning_rate_schedule(PRESETS["paper"].settings, steps_per_epoch=10)
     found = [float(rate(step)) for step in (0, 10, 20, 5010, 10_000)]
     assert found == pytest.approx([0, 5e-5, 1e-4, 5e-5, 0], abs=1e-9)

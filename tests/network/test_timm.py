@@ -7,11 +7,12 @@ from PIL import Image, ImageOps
 from safetensors.numpy import load_file, save_file
 
 from shapednet_tf import InputError, build_model
-from shapednet_tf.config import PRESETS, Network
-from shapednet_tf.network.units import units_of
+from shapednet_tf.config import Network
+from shapednet_tf.network.blocks import blocks_of
 from shapednet_tf.network.weights.timm_file import load_timm, unit_names
+from shapednet_tf.presets import PRESETS
 
-RESNET = PRESETS["resnet"].changed({"network": {"height_px": 224, "width_px": 224}}).network
+RESNET = PRESETS["resnet"].settings.changed({"network": {"height_px": 224, "width_px": 224}}).network
 # COCO photos, and the ImageNet classes that name what is in them.
 SUBJECTS = {
     "train2017/000000000034.jpg": {340},  # zebra
@@ -46,7 +47,7 @@ def test_a_darknet_in_timms_layout_fills_every_unit(tmp_path):
         np.random.default_rng(0),
     )
     model, tensors = build_model(network), {}
-    units = list(zip(units_of(model.get_layer("trunk")), unit_names(network), strict=True))
+    units = list(zip(blocks_of(model.get_layer("trunk")), unit_names(network), strict=True))
     assert (len(units), units[-1][1]) == (52, ("stages.4.blocks.3.conv2.conv", "stages.4.blocks.3.conv2.bn"))
     for (convolution, _), (conv, norm) in units:
         size, _, inputs, outputs = convolution.kernel.shape

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shapednet_tf.config import PRESETS
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.report.facts import RunFacts
 
 
@@ -45,7 +45,7 @@ def make_predictions():
 
 @pytest.fixture(scope="session")
 def facts():
-    settings = PRESETS["compact"].changed(
+    settings = PRESETS["compact"].settings.changed(
         {"epochs": 12, "learning_rate": 0.002, "seed": 7, "network.mirror_average": False}
     )
     return RunFacts(

@@ -22,7 +22,7 @@ def test_a_run_of_format_1_opens_with_the_same_estimates_and_exports_again(relea
     paths = [twins_table.parent / photo for photo in stored["photo"]]
     canvases = [read_canvas(path, released.settings.network.canvas_px) for path in paths]
     np.testing.assert_allclose(
-        released.signatures.examiner.read_all([canvases]).estimate, stored["estimate"], atol=0.01
+        released.signatures.inference.read_all([canvases]).estimate, stored["estimate"], atol=0.01
     )
     assert released.evaluate().metrics["test"]["mae"] == pytest.approx(mae)
     for model in (released.predictor, Predictor(released.export(tmp_path / "export"))):
@@ -85,3 +85,14 @@ def test_a_run_keeps_no_lab_column_until_it_is_asked_to_group_by_one(twins_table
     assert run.evaluate(groups=["distance"]).tables["subgroups"].query("by == 'Distance'")[
         "group"
     ].tolist() == ["2.5", "3.5"]
+
+
+def test_zero_is_a_target_unless_the_loss_is_relative(twins_table, tmp_path):
+    from shapednet_tf import Cohort, train
+
+    cohort, tiny = Cohort.read(twins_table), Path(__file__).parents[1] / "training/tiny.toml"
+    cohort = cohort.with_table(cohort.table[:20].assign(score=np.arange(20) % 5)).with_target("score")
+    with pytest.raises(InputError, match=r"score is 0 in rows 2, 7, 12, 17"):
+        train(cohort, tmp_path / "run", "paper", config=tiny)
+    run = train(cohort, tmp_path / "run", config=tiny, epochs=1)
+    assert np.isfinite(run.predictions["estimate"]).all()

@@ -13,11 +13,11 @@ from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.run.folder import RunConfig
 from shapednet_tf.schema.bmi import with_bmi
-from shapednet_tf.studies import rivals
+from shapednet_tf.studies import estimators
 from shapednet_tf.studies.baselines import study_baselines
 from shapednet_tf.studies.mars import Mars
 from shapednet_tf.studies.measures import input_names, tape_inputs
-from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, ScaledSvr, TreeSelector
+from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, NoiseTubeSvr, tree_selector
 from shapednet_tf.tables.reading import read_rows
 from shapednet_tf.tables.writing import write_table
 
@@ -25,8 +25,8 @@ from shapednet_tf.tables.writing import write_table
 @pytest.fixture
 def untuned(monkeypatch):
     """The search takes most of the time, and few tests are about it."""
-    for name, rival in rivals.RIVALS.items():
-        monkeypatch.setitem(rivals.RIVALS, name, replace(rival, grid={}))
+    for name, baseline in estimators.BASELINES.items():
+        monkeypatch.setitem(estimators.BASELINES, name, replace(baseline, grid={}))
 
 
 @pytest.fixture
@@ -71,16 +71,18 @@ def test_least_squares_svr_solves_suykenss_system():
 def test_relative_svr_favours_small_values():
     y = np.linspace(10, 50, 101)
     plain, relative = (
-        ScaledSvr(relative=flag).fit(np.zeros((101, 1)), y).predict([[0]]) for flag in (False, True)
+        NoiseTubeSvr(relative=flag).fit(np.zeros((101, 1)), y).predict([[0]]) for flag in (False, True)
     )
     assert np.mean(abs(relative - y) / y) < np.mean(abs(plain - y) / y)
 
 
-@pytest.mark.parametrize("selector", [TreeSelector(0.4), BackwardSelector()], ids=["tree", "regression"])
+@pytest.mark.parametrize("selector", [tree_selector(0.4), BackwardSelector()], ids=["tree", "regression"])
 def test_selectors_keep_the_inputs_that_matter(selector):
     random = np.random.default_rng(1)
     x = random.normal(size=(300, 5))
-    assert set(selector.fit(x, 2 * x[:, 1] - x[:, 3] + random.normal(0, 0.3, 300)).kept_) == {1, 3}
+    assert set(
+        selector.fit(x, 2 * x[:, 1] - x[:, 3] + random.normal(0, 0.3, 300)).get_support(indices=True)
+    ) == {1, 3}
 
 
 def inputs_of(table, target, asked=()):
@@ -112,17 +114,22 @@ def test_weight_under_a_bare_name_does_not_give_bmi_away(people, target):
 
 
 def test_a_persons_own_value_never_reaches_their_estimate(people, tmp_path):
+    people = people.assign(
+        weight_kg=np.resize([60, 70, 80], 60)
+    )  # so that BMI, not the value, deals the folds
     second_visit = people[:20].assign(body_fat_pct=people["body_fat_pct"] + 1)
     table = pd.concat([people, second_visit], ignore_index=True)
     before = study_baselines(saved(table, tmp_path), tmp_path / "a", folds=2)
     table.loc[0, "body_fat_pct"] = 70
     after = study_baselines(saved(table, tmp_path), tmp_path / "b", folds=2)
     fold = before.predictions["fold"]
-    moved = (before.predictions[list(rivals.RIVALS)] - after.predictions[list(rivals.RIVALS)]).abs() > 1e-9
+    moved = (
+        before.predictions[list(estimators.BASELINES)] - after.predictions[list(estimators.BASELINES)]
+    ).abs() > 1e-9
     assert not moved[fold == fold[0]].any(axis=None)
     assert moved[fold != fold[0]].any().all()
-    scores = before.scores.set_index("method")["mae"]
-    assert scores[[*rivals.RIVALS, "RFM"]].max() < 0.6 * scores["Guessing the mean"]
+    scores = before.tables["scores"].set_index("method")["mae"]
+    assert scores[[*estimators.BASELINES, "RFM"]].max() < 0.6 * scores["Guessing the mean"]
 
 
 def test_it_resumes_and_refuses_a_changed_table(people, tmp_path, untuned):
@@ -162,8 +169,8 @@ def test_the_photo_model_is_scored_on_the_same_people(people, tmp_path, untuned,
     write_run(rows.assign(photo=range(len(rows))), run, folds)
 
     study = study_baselines(saved(photos, tmp_path), tmp_path / "out", run=run)
-    assert set(study.scores["people"]) == {60 if folds else 20}
-    assert list(study.scores.loc[0, ["method", "mae"]]) == ["Photo model", approx(0.25)]
+    assert set(study.tables["scores"]["people"]) == {60 if folds else 20}
+    assert list(study.tables["scores"].loc[0, ["method", "mae"]]) == ["Photo model", approx(0.25)]
     assert any(finding.text.startswith("The photo model beats") for finding in study.findings)
     assert "-000" not in study.report_path.read_text(encoding="utf-8")
     with pytest.raises(InputError, match="lacks 2 test photos"):
@@ -175,7 +182,9 @@ def test_without_ids_a_run_and_its_table_agree_on_windows_paths(people, tmp_path
     rows = Cohort.read(table).table.assign(split=np.resize(["test", "train", "train"], 60))
     rows = rows.assign(reference=rows["body_fat_pct"], estimate=30)
     write_run(rows, tmp_path / "run")
-    assert set(study_baselines(table, tmp_path / "out", run=tmp_path / "run").scores["people"]) == {20}
+    assert set(study_baselines(table, tmp_path / "out", run=tmp_path / "run").tables["scores"]["people"]) == {
+        20
+    }
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_robustness_marks_a_single_twin_and_notices_a_replaced_photo(trained_run
     run.config = replace(run.config, synthetic=False)
     cohort = Cohort.read(write_twins(tmp_path / "twins", count=2, seed=7))
     cohort = cohort.with_table(cohort.table.assign(synthetic=[True, False]))
-    assert robustness.study_robustness(run, cohort, tmp_path / "study").findings[0].startswith("Synthetic")
+    assert robustness.study_robustness(run, cohort, tmp_path / "study").verdict.startswith("Synthetic")
     path = cohort.table["path"].iloc[0]
     ImageOps.mirror(Image.open(path)).save(path)
     with pytest.raises(InputError, match="changed: people"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from shapednet_tf import Cohort, InputError, agreement, write_twins
 from shapednet_tf.cohort.rules import table_problems
 from shapednet_tf.commands.options import TableFlags
-from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.stats.agreement import bland_altman
 from shapednet_tf.studies.baselines import study_baselines
 from shapednet_tf.tables.problems import raise_errors
@@ -195,8 +195,8 @@ def test_who_was_learned_from_goes_by_site_and_id(tmp_path, taught_site, site, k
         return read, pd.DataFrame({"sha256": ids, "fingerprint": None}, read.table.index)
 
     assert (
-        learned.known_people(
-            *cohort(["1", "20"], site), learned.identify(*cohort(["001", "002"], taught_site))
+        training_subjects.known_people(
+            *cohort(["1", "20"], site), training_subjects.identify(*cohort(["001", "002"], taught_site))
         )
         == known
     )

@@ -10,7 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from shapednet_tf import Cohort, build_model
-from shapednet_tf.config import PRESETS, read_config
+from shapednet_tf.config import read_config
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.devices import find_devices
@@ -20,7 +21,7 @@ table, config, logical, out = sys.argv[1:]
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(logical))
 devices = find_devices()
-settings, rows = PRESETS["compact"].changed(read_config(config)), Cohort.read(table).table
+settings, rows = PRESETS["compact"].settings.changed(read_config(config)), Cohort.read(table).table
 with CanvasCache(rows["path"].tolist(), settings.network.canvas_px) as cache:
     batches = list(
         Batches(rows, "body_fat_pct", cache, settings, training=True).epoch(1, devices.local_share(8))

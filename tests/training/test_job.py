@@ -63,15 +63,15 @@ def test_a_run_is_never_overwritten(undisturbed, small_table, tiny):
 
 
 def test_evaluate_leaves_out_whoever_was_learned_from(undisturbed, rows, table_of, tmp_path):
-    taught = rows[rows["subject_id"].isin(people(undisturbed, "train"))]
+    trained_on = rows[rows["subject_id"].isin(people(undisturbed, "train"))]
     checked = rows[rows["subject_id"].isin(people(undisturbed, "validation"))]
-    Image.open(taught["photo"].iloc[0]).resize((270, 480)).save(copy := tmp_path / "copy.webp")
+    Image.open(trained_on["photo"].iloc[0]).resize((270, 480)).save(copy := tmp_path / "copy.webp")
     (broken := tmp_path / "broken.jpg").write_bytes(b"\xff\xd8\xff")
     other = pd.concat(
         [
             rows[40:50],
             rows[50:51].assign(photo=str(broken)),
-            taught[:1].assign(subject_id="renamed", photo=str(copy)),
+            trained_on[:1].assign(subject_id="renamed", photo=str(copy)),
             rows[51:52].assign(subject_id=checked["subject_id"].iloc[0]),
         ]
     )
@@ -79,7 +79,7 @@ def test_evaluate_leaves_out_whoever_was_learned_from(undisturbed, rows, table_o
     assert evaluation.predictions["subject_id"].tolist() == rows["subject_id"][40:51].tolist()
     assert evaluation.predictions["status"].iloc[-1] == "unreadable"
     with pytest.raises(InputError, match="learned from everybody"):
-        undisturbed.evaluate(table_of(taught))
+        undisturbed.evaluate(table_of(trained_on))
 
 
 def test_an_adapted_model_is_tested_on_nobody_that_either_model_saw(

@@ -7,15 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapednet_tf import Cohort
-from shapednet_tf.config import PRESETS, Augment
+from shapednet_tf.config import Augment
 from shapednet_tf.images.canvas import REGION_MARGIN, canvas_of, read_canvas
-from shapednet_tf.inference.examiner import region_of
+from shapednet_tf.inference.model import region_of
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, window_around
+from shapednet_tf.presets import PRESETS
+from shapednet_tf.training.augmentation import Augmenter, Subject
 from shapednet_tf.training.batches import PLAIN, Batches
 from shapednet_tf.training.cache import CanvasCache
-from shapednet_tf.training.pictures import Studio, Subject
 
-COMPACT = PRESETS["compact"]
+COMPACT = PRESETS["compact"].settings
 GEOMETRY_ONLY = Augment(colour=0, blur_px=0, tilt_deg=0, jitter=0.1)
 
 
@@ -36,7 +37,7 @@ sizes = st.tuples(st.integers(260, 700), st.integers(400, 700))
 
 @given(sizes, st.sampled_from(["portrait", "as_taken", "reframed", "cropped"]), st.integers(0, 9999))
 def test_boxes_follow_the_person_and_proportions_never_change(size, kind, seed):
-    picture = getattr(Studio(COMPACT.network, GEOMETRY_ONLY, np.random.default_rng(seed)), kind)(
+    picture = getattr(Augmenter(COMPACT.network, GEOMETRY_ONLY, np.random.default_rng(seed)), kind)(
         red_block(*size)
     )
     box_px = picture.boxes[0] * (128, 192, 128, 192)
@@ -48,8 +49,11 @@ def test_boxes_follow_the_person_and_proportions_never_change(size, kind, seed):
 
 @given(sizes, st.integers(0, 9999))
 def test_empty_and_crowded_pictures_show_what_their_boxes_say(size, seed):
-    studio, person = Studio(COMPACT.network, GEOMETRY_ONLY, np.random.default_rng(seed)), red_block(*size)
-    empty, crowded = studio.empty(person), studio.crowded(person, person)
+    augmenter, person = (
+        Augmenter(COMPACT.network, GEOMETRY_ONLY, np.random.default_rng(seed)),
+        red_block(*size),
+    )
+    empty, crowded = augmenter.empty(person), augmenter.crowded(person, person)
     assert len(empty.boxes) == 0
     assert empty.pixels[..., 1].min() >= 0.5
     both = np.r_[crowded.boxes[:, :2].min(axis=0), crowded.boxes[:, 2:].max(axis=0)]
@@ -61,8 +65,11 @@ def test_training_and_serving_hide_the_same_face():
         canvas_of(np.full((640, 360, 3), 255, "uint8"), 384),
         np.array([[0.2, 0.1, 0.8, 0.97]], "float32"),
     )
-    subject, network = Subject(canvas, box[0] * np.tile((canvas.aspect, 1), 2)), PRESETS["compact"].network
-    trained_on = Studio(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
+    subject, network = (
+        Subject(canvas, box[0] * np.tile((canvas.aspect, 1), 2)),
+        PRESETS["compact"].settings.network,
+    )
+    trained_on = Augmenter(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
     served, _ = region_of(
         tf.constant(canvas.pixels[None]), tf.constant([canvas.aspect]), tf.constant(box), network
     )
@@ -72,11 +79,11 @@ def test_training_and_serving_hide_the_same_face():
 
 @pytest.mark.parametrize("preset", ["compact", "paper"])
 def test_training_and_serving_cut_the_same_picture(twins_table, preset):
-    network = replace(PRESETS[preset].network, hides_face=False)
+    network = replace(PRESETS[preset].settings.network, hides_face=False)
     canvas = read_canvas(Cohort.read(twins_table).table["path"].iloc[0], network.canvas_px)
     box = np.array([[0.2, 0.1, 0.8, 0.97]], "float32")
     subject = Subject(canvas, box[0] * np.tile((canvas.aspect, 1), 2))
-    trained_on = Studio(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
+    trained_on = Augmenter(network, PLAIN, np.random.default_rng(0)).portrait(subject).pixels
     around = (box, REGION_MARGIN) if network.reads_region else (WHOLE_PHOTO, 1)
     window = window_around(around[0], tf.constant([canvas.aspect]), network.size_px, around[1])
     served = cut(

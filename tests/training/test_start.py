@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from shapednet_tf import Cohort
-from shapednet_tf.config import PRESETS
 from shapednet_tf.network.weights.twins_file import TWINS_WEIGHTS
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
-from shapednet_tf.training.probe import fit_fat_output
-from shapednet_tf.training.start import find_start
+from shapednet_tf.training.pretrained import find_pretrained
+from shapednet_tf.training.refit import fit_fat_output
 
 TOOLS = Path(__file__).parents[2] / "tools"
-COMPACT = PRESETS["compact"].changed({"augment.made_up": 0, "network.hides_face": False})
+COMPACT = PRESETS["compact"].settings.changed({"augment.made_up": 0, "network.hides_face": False})
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,9 @@ def error_of(model, batches):
 @pytest.mark.parametrize(("target", "most"), [("bmi", 1), ("waist_cm", 4), ("weight_kg", 5)])
 def test_the_start_on_twins_reads_other_measures_at_any_output_scale(twins, target, most):
     rows, cache = twins
-    model = find_start(COMPACT, target).model(COMPACT.changed({"network.output_scale": 3}).network, mean=0)
+    model = find_pretrained(COMPACT, target).model(
+        COMPACT.changed({"network.output_scale": 3}).network, mean=0
+    )
     assert error_of(model, Batches(rows, target, cache, COMPACT, training=False)) < most
 
 
@@ -43,7 +45,7 @@ def test_the_start_on_twins_reads_other_measures_at_any_output_scale(twins, targ
 def test_the_output_is_refitted_and_suits_only_a_cohort_that_it_already_read(twins, relabel, suited, most):
     rows, cache = twins
     rows = rows.assign(body_fat_pct=relabel(rows["body_fat_pct"]))
-    model = find_start(COMPACT, "body_fat_pct").model(COMPACT.network, mean=0)
+    model = find_pretrained(COMPACT, "body_fat_pct").model(COMPACT.network, mean=0)
     batches = Batches(rows, "body_fat_pct", cache, COMPACT, training=False)
     assert fit_fat_output(model, COMPACT.network, batches) == suited
     assert error_of(model, batches) < most

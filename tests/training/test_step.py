@@ -11,17 +11,20 @@ import pandas as pd
 import pytest
 
 from shapednet_tf import Cohort
-from shapednet_tf.config import PRESETS, read_config
+from shapednet_tf.config import read_config
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.devices import find_devices
-from shapednet_tf.training.start import Start
+from shapednet_tf.training.pretrained import Pretrained
 from shapednet_tf.training.step import Trainer
 
 
 @pytest.fixture(scope="module")
 def settings(tiny):
-    return PRESETS["compact"].changed(read_config(tiny)).changed({"epochs": 60, "learning_rate": 0.01})
+    return (
+        PRESETS["compact"].settings.changed(read_config(tiny)).changed({"epochs": 60, "learning_rate": 0.01})
+    )
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +36,7 @@ def batch(settings, small_table):
 
 def trainer_for(settings, **changes):
     keras.utils.set_random_seed(0)
-    model = Start().model(settings.network, mean=30)
+    model = Pretrained().model(settings.network, mean=30)
     return Trainer(model, settings.changed(changes), 1, find_devices())
 
 
@@ -53,7 +56,7 @@ def test_a_frozen_trunk_keeps_its_weights_and_statistics_and_accumulating_change
     whole, in_pieces = trainer_for(settings), trainer_for(settings, accumulate=4)
     before = whole.model.get_layer("trunk").get_weights()
     for trainer in (whole, in_pieces):
-        trainer.freeze_trunk(True)
+        trainer.freeze_backbone(True)
         for _ in range(3):
             trainer.train(batch)
     np.testing.assert_equal(whole.model.get_layer("trunk").get_weights(), before)
@@ -61,7 +64,7 @@ def test_a_frozen_trunk_keeps_its_weights_and_statistics_and_accumulating_change
     assert kernel.any()
     np.testing.assert_allclose(in_pieces_kernel, kernel, atol=1e-5)
 
-    whole.freeze_trunk(False)
+    whole.freeze_backbone(False)
     whole.train(batch)
     assert not any(map(np.array_equal, whole.model.get_layer("trunk").get_weights(), before))
 

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 
 from shapednet_tf.errors import InputError
+from shapednet_tf.network.blocks import blocks_of
 from shapednet_tf.network.heads import ANCHORS_PER_CELL, FIELDS
-from shapednet_tf.network.units import units_of
 
 # Floats after the header, for each layout: the parts it fills, and its classes.
 LAYOUTS = {
@@ -45,7 +45,7 @@ def load_darknet(model: keras.Model, path: Path) -> None:
         return taken.reshape(shape)
 
     for part in parts:
-        for convolution, norm in units_of(model.get_layer(part)):
+        for convolution, norm in blocks_of(model.get_layer(part)):
             size, _, inputs, outputs = convolution.kernel.shape
             if norm:
                 beta, gamma, mean, variance = take(4, outputs)

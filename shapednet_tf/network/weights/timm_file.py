@@ -1,4 +1,4 @@
-"""ImageNet trunks as timm publishes them, in safetensors files."""
+"""ImageNet backbones as timm publishes them, in safetensors files."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,13 +10,8 @@ from safetensors.numpy import load_file
 
 from shapednet_tf.config import Network
 from shapednet_tf.errors import InputError
-from shapednet_tf.network.units import units_of
+from shapednet_tf.network.blocks import blocks_of
 
-# What timm trained each trunk with. Its weights are wrong under any other settings.
-TRAINED_WITH = {
-    "darknet": {"trunk_slope": 0.01, "imagenet_input": True},
-    "resnet18": {"trunk_slope": 0.0, "imagenet_input": True},
-}
 NORM_WEIGHTS = ("weight", "bias", "running_mean", "running_var")
 
 
@@ -41,7 +36,7 @@ def load_timm(model: keras.Model, network: Network, path: Path) -> None:
         tensors = load_file(path)
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise InputError(f"{path} is damaged: it holds values that are not numbers.")
-        units = units_of(model.get_layer("trunk"))
+        units = blocks_of(model.get_layer("trunk"))
         for (convolution, norm), (conv_name, norm_name) in zip(units, unit_names(network), strict=True):
             assert norm is not None
             convolution.set_weights([tensors[f"{conv_name}.weight"].transpose(2, 3, 1, 0)])
@@ -52,6 +47,6 @@ def load_timm(model: keras.Model, network: Network, path: Path) -> None:
         raise InputError(f"{path} is truncated or is not a safetensors file ({error}).") from None
     except (KeyError, ValueError) as error:
         raise InputError(
-            f"{path} does not hold the weights of this preset's {network.trunk} trunk (at {error}). "
+            f"{path} does not hold the weights of this preset's {network.trunk} backbone (at {error}). "
             "Choose the preset that it was made for."
         ) from None

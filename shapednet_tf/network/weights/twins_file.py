@@ -29,7 +29,7 @@ def save_twins(model: keras.Model, readout: Readout, path: Path) -> None:
 
 
 def load_twins(model: keras.Model, path: Path = TWINS_WEIGHTS) -> None:
-    """Fill the trunk, and the heads if the model has them."""
+    """Fill the backbone, and the heads if the model has them."""
     with np.load(path, allow_pickle=False) as saved:
         for number, variable in enumerate(_shared(model)):
             variable.assign(saved[f"arr_{number}"].astype("float32"))

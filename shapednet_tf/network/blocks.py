@@ -14,8 +14,8 @@ Norm = type[layers.BatchNormalization] | None
 
 
 @dataclass
-class Units:
-    """Makes the units of one sub-model, numbered in the order that weight files list them."""
+class ConvBlocks:
+    """Makes the convolution blocks of one sub-model, numbered in the order that weight files list them."""
 
     slope: float
     momentum: float
@@ -44,8 +44,8 @@ class Units:
         return f"conv{self.made}"
 
 
-def units_of(part: keras.Model) -> Iterator[tuple[layers.Conv2D, layers.BatchNormalization | None]]:
-    """The convolutions of the trunk or the heads, each with its normalisation, in weight-file order."""
+def blocks_of(part: keras.Model) -> Iterator[tuple[layers.Conv2D, layers.BatchNormalization | None]]:
+    """The convolutions of the backbone or the heads, each with its normalisation, in weight-file order."""
     by_name = {layer.name: layer for layer in part.layers}
     for name in (f"conv{number}" for number in count(1)):
         if name not in by_name:

@@ -1,4 +1,4 @@
-"""A closed-form start for the fat output, on a trunk that already knows bodies."""
+"""A closed-form start for the fat output, on a backbone that already knows bodies."""
 
 import keras
 import numpy as np
@@ -18,12 +18,12 @@ SUITED_ERROR, SUITED_REMAINDER = 0.5, 0.9
 def fit_fat_output(model: keras.Model, network: Network, batches: Batches) -> bool:
     """Ridge regression of what the output misses, on one epoch's pictures. True if it missed little.
 
-    The low rate that suits the trunk is too slow to carry an output to another target or setting.
+    The low rate that suits the backbone is too slow to carry an output to another target or setting.
     """
-    trunk, fat = model.get_layer("trunk"), model.get_layer("fat")
+    backbone, fat = model.get_layer("trunk"), model.get_layer("fat")
     kernel, bias = fat.get_weights()
     flat = tf.function(
-        lambda pictures: tf.reshape(trunk(pictures)[-1], (-1, len(kernel))),
+        lambda pictures: tf.reshape(backbone(pictures)[-1], (-1, len(kernel))),
         input_signature=[tf.TensorSpec(model.input_shape)],
         autograph=False,
     )

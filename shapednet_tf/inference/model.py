@@ -15,12 +15,12 @@ from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, inside, to_photo, t
 from shapednet_tf.network.boxes import (
     TINY_AREA,
     Tensor,
+    anchor_grid,
     area,
     decode_boxes,
     intersection,
     iou,
     raw_detections,
-    slots_of,
 )
 from shapednet_tf.network.folding import fold
 from shapednet_tf.parallel import in_order
@@ -30,7 +30,7 @@ SAME_PERSON_COVER = 0.7  # a box this much inside the best one, or around it, is
 MAX_FEATURES = 512
 
 
-class Readings(NamedTuple):
+class RawOutputs(NamedTuple):
     estimate: Tensor  # [batch]
     box: Tensor  # [batch, 4], in fractions of the photo
     confidence: Tensor  # [batch]: that there is a person
@@ -41,7 +41,7 @@ class Readings(NamedTuple):
     detail: Tensor  # [batch, features]: all that the output reads, where the network reads a region
 
 
-class Examiner:
+class InferenceModel:
     """A trained model, and the person finder if it stands behind one, as a graph of constants."""
 
     def __init__(self, model: keras.Model, network: Network, finder: Finder | None = None) -> None:
@@ -57,13 +57,13 @@ class Examiner:
         # For training, which looks for each person once however many models it fits.
         self.read_sighted = tf.function(self._read, reduce_retracing=True, autograph=False)
 
-    def read_all(self, batches: Iterable[Sequence[Canvas]]) -> Readings:
-        """Readings of many canvases, as NumPy arrays."""
+    def read_all(self, batches: Iterable[Sequence[Canvas]]) -> RawOutputs:
+        """RawOutputs of many canvases, as NumPy arrays."""
         return joined(
             in_order(lambda inputs: self.read(inputs["canvas"], inputs["aspect"]), map(stack, batches))
         )
 
-    def _read(self, canvases: tf.Tensor, aspect: tf.Tensor, sighting: Sighting | None) -> Readings:
+    def _read(self, canvases: tf.Tensor, aspect: tf.Tensor, sighting: Sighting | None) -> RawOutputs:
         """Find the person; then, if the network reads a region, look again at them alone."""
         network = self.network
         if sighting is None or not network.reads_region:
@@ -83,7 +83,9 @@ class Examiner:
                 )
         return readings if sighting is None else readings._replace(**_of_person(sighting))
 
-    def _read_region(self, canvases: tf.Tensor, aspect: tf.Tensor, box: tf.Tensor, refine: bool) -> Readings:
+    def _read_region(
+        self, canvases: tf.Tensor, aspect: tf.Tensor, box: tf.Tensor, refine: bool
+    ) -> RawOutputs:
         network = self.network
 
         if not (refine and network.hides_face and network.mirror_average):
@@ -98,38 +100,40 @@ class Examiner:
             plain, _on_photo(_unmirrored(self._interpret(self.forward(tf.reverse(pictures, [2])))), region)
         )
 
-    def _read_cutout(self, sighting: Sighting, aspect: tf.Tensor) -> Readings:
+    def _read_cutout(self, sighting: Sighting, aspect: tf.Tensor) -> RawOutputs:
         pictures = outline(sighting.box, sighting.window, sighting.mask, aspect, self.network.size_px)
         sides = [pictures, tf.reverse(pictures, [2])] if self.network.mirror_average else [pictures]
         both = self.forward([tf.concat(sides, axis=0), tf.concat([sighting.appearance] * len(sides), axis=0)])
         means = {name: tf.add_n(tf.split(values, len(sides))) / len(sides) for name, values in both.items()}
         if self.network.log_output:  # The mean of the logarithms, which is what the output was fitted on.
             means["fat"] = tf.exp(tf.add_n(tf.split(tf.math.log(both["fat"]), len(sides))) / len(sides))
-        return Readings(
+        return RawOutputs(
             estimate=means["fat"][:, 0],
             features=_thinned(means["features"]),
             detail=means["detail"],
             **_of_person(sighting),
         )
 
-    def _look(self, pictures: tf.Tensor, windows: tf.Tensor, mirror: bool) -> Readings:
+    def _look(self, pictures: tf.Tensor, windows: tf.Tensor, mirror: bool) -> RawOutputs:
         if mirror:
             both = self._interpret(self.forward(tf.concat([pictures, tf.reverse(pictures, [2])], axis=0)))
-            plain, mirrored = (Readings(*half) for half in zip(*(tf.split(x, 2) for x in both), strict=True))
+            plain, mirrored = (
+                RawOutputs(*half) for half in zip(*(tf.split(x, 2) for x in both), strict=True)
+            )
             readings = _mean(plain, _unmirrored(mirrored))
         else:
             readings = self._interpret(self.forward(pictures))
         return _on_photo(readings, windows)
 
-    def _interpret(self, outputs: dict[str, tf.Tensor]) -> Readings:
+    def _interpret(self, outputs: dict[str, tf.Tensor]) -> RawOutputs:
         raw = raw_detections(outputs)
-        boxes, confidence = decode_boxes(raw, slots_of(self.network)), tf.sigmoid(raw[..., 4])
+        boxes, confidence = decode_boxes(raw, anchor_grid(self.network)), tf.sigmoid(raw[..., 4])
         best = tf.reduce_sum(tf.one_hot(tf.argmax(confidence, 1), raw.shape[1])[..., None] * boxes, 1, True)
         # Neighbouring anchors vote, so that the box does not jump when another one takes the lead.
         votes = tf.square(confidence) * tf.nn.relu(iou(boxes, best) - SAME_PERSON_IOU) + 1e-30
         votes /= tf.reduce_sum(votes, axis=1, keepdims=True)
         cover = intersection(boxes, best) / tf.maximum(tf.minimum(area(boxes), area(best)), TINY_AREA)
-        return Readings(
+        return RawOutputs(
             estimate=outputs["fat"][:, 0],
             box=tf.reduce_sum(votes[..., None] * boxes, axis=1),
             confidence=tf.reduce_max(confidence, axis=1),
@@ -158,21 +162,21 @@ def region_of(
     return pictures * (1 - inside(to_window(region, face), network.size_px)[..., None]), region
 
 
-def joined(parts: Iterable[Readings]) -> Readings:
-    return Readings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+def joined(parts: Iterable[RawOutputs]) -> RawOutputs:
+    return RawOutputs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _mean(a: Readings, b: Readings) -> Readings:
-    return Readings(*((first + second) / 2 for first, second in zip(a, b, strict=True)))
+def _mean(a: RawOutputs, b: RawOutputs) -> RawOutputs:
+    return RawOutputs(*((first + second) / 2 for first, second in zip(a, b, strict=True)))
 
 
-def _unmirrored(readings: Readings) -> Readings:
+def _unmirrored(readings: RawOutputs) -> RawOutputs:
     return readings._replace(
         box=tf.gather(readings.box, [2, 1, 0, 3], axis=1) * (-1, 1, -1, 1) + (1, 0, 1, 0)
     )
 
 
-def _on_photo(readings: Readings, windows: tf.Tensor) -> Readings:
+def _on_photo(readings: RawOutputs, windows: tf.Tensor) -> RawOutputs:
     return readings._replace(box=tf.clip_by_value(to_photo(readings.box, windows), 0, 1))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from shapednet_tf.config import Augment, Network
 from shapednet_tf.images.alterations import Stature, cover_face
 from shapednet_tf.images.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas
-from shapednet_tf.training.camera import Window, relight, shoot
+from shapednet_tf.training.camera import Window, crop, relight
 
 FRAME_ASPECTS = (9 / 16, 2 / 3, 3 / 4, 1, 4 / 3, 16 / 9)
 FRAME_ASPECT_SHARES = (0.3, 0.15, 0.3, 0.05, 0.1, 0.1)
@@ -38,7 +38,7 @@ class Picture(NamedTuple):
 
 
 @dataclass
-class Studio:
+class Augmenter:
     """Makes one picture, with the chance of `random`."""
 
     network: Network
@@ -68,7 +68,7 @@ class Studio:
         crown = np.array([subject.box[::2].mean(), subject.box[1]])
         face = window.fractions(np.tile(crown, 2) + FACE_BOX * (subject.box[3] - subject.box[1]))
         hidden = face if self.network.hides_face else None
-        return self._finish(self._shoot(subject, window), [window.fractions(subject.box)], None, hidden)
+        return self._finish(self._crop(subject, window), [window.fractions(subject.box)], None, hidden)
 
     def as_taken(self, subject: Subject) -> Picture:
         frame = subject.frame + 2 * self._jitter(4) * np.tile(subject.frame[2:], 2)
@@ -82,7 +82,7 @@ class Studio:
     def empty(self, subject: Subject) -> Picture:
         frame = self._frame_around(subject.box)
         window = Window.around(frame, self.network)
-        pixels = _without(self._shoot(subject, window), window.fractions(subject.box))
+        pixels = _without(self._crop(subject, window), window.fractions(subject.box))
         return self._finish(pixels, [], window.fractions(frame))
 
     def turned(self, subject: Subject) -> Picture:
@@ -92,7 +92,7 @@ class Studio:
         half = half if tilt_deg == 180 else half[::-1]
         frame = self._frame_around(np.r_[centre - half, centre + half])
         window = Window.around(frame, self.network)
-        pixels = shoot(subject.canvas, window, self.network, centre, float(tilt_deg))
+        pixels = crop(subject.canvas, window, self.network, centre, float(tilt_deg))
         return self._finish(pixels, [], window.fractions(frame))
 
     def cropped(self, subject: Subject) -> Picture:
@@ -118,14 +118,14 @@ class Studio:
         frame = self._frame_around(_union(subject.box, placed))
         window = Window.around(frame, self.network)
         other_centre = (other.box[:2] + other.box[2:]) / 2 + (window.centre - centre) / scale
-        guest = self._shoot(other, Window(other_centre, window.size / scale))
+        guest = self._crop(other, Window(other_centre, window.size / scale))
         difference = cv2.absdiff(guest, _without(guest, window.fractions(placed))).max(axis=2)
         matte = np.clip(difference / np.float32(MATTE_LEVELS) - 0.5, 0, 1)
-        pixels = cv2.blendLinear(guest, self._shoot(subject, window), matte, 1 - matte)
+        pixels = cv2.blendLinear(guest, self._crop(subject, window), matte, 1 - matte)
         boxes = [window.fractions(subject.box), window.fractions(placed)]
         return self._finish(pixels, boxes, window.fractions(frame))
 
-    def made_up(self, subject: Subject, other: Callable[[], Subject]) -> Picture:
+    def negative_example(self, subject: Subject, other: Callable[[], Subject]) -> Picture:
         kinds: dict[Callable[[Subject], Picture], float] = {
             self.as_taken: 0.2,
             self.reframed: 0.22,
@@ -147,16 +147,16 @@ class Studio:
         corner = box[:2] - self.random.beta(1.5, 1.5, 2) * (frame_size - size)
         return np.r_[corner, corner + frame_size]
 
-    def _shoot(self, subject: Subject, window: Window) -> np.ndarray:
+    def _crop(self, subject: Subject, window: Window) -> np.ndarray:
         # Turning a little about the box's centre leaves the box where it is.
         pivot = window.centre if np.isnan(subject.box).any() else (subject.box[:2] + subject.box[2:]) / 2
         tilt_deg = self.random.uniform(-1, 1) * self.augment.tilt_deg
-        return shoot(subject.canvas, window, self.network, pivot, tilt_deg)
+        return crop(subject.canvas, window, self.network, pivot, tilt_deg)
 
     def _framed(self, subject: Subject, frame: np.ndarray) -> Picture:
         window = Window.around(frame, self.network)
         boxes = [] if np.isnan(subject.box).any() else [window.fractions(subject.box)]
-        picture = self._finish(self._shoot(subject, window), boxes, window.fractions(frame))
+        picture = self._finish(self._crop(subject, window), boxes, window.fractions(frame))
         return picture._replace(has_boxes=bool(boxes))
 
     def _finish(

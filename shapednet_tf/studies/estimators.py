@@ -1,6 +1,7 @@
-"""The rivals of the paper's Table 4, rebuilt from their names: approximations, not the authors' methods."""
+"""The baselines of the paper's Table 4, approximated from their names."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -11,21 +12,21 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from shapednet_tf.studies.mars import Mars
-from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, ScaledSvr, TreeSelector
+from shapednet_tf.studies.regressors import BackwardSelector, LeastSquaresSvr, NoiseTubeSvr, tree_selector
 
 INNER_FOLDS = 4
 LIMIT_SD = 4
 # A kernel method's time grows with the square of its rows, or faster.
 MOST_TUNING_ROWS = 600
 MOST_KERNEL_ROWS = 3000
-KERNEL_GRID: dict[str, list[float]] = {"model__cost": [1, 10, 100], "model__gamma": [0.002, 0.01, 0.05]}
+KERNEL_GRID: dict[str, list[Any]] = {"model__cost": [1, 10, 100], "model__gamma": [0.002, 0.01, 0.05]}
 
 
 @dataclass(frozen=True)
-class Rival:
+class Baseline:
     description: str
     model: BaseEstimator
-    grid: dict[str, list[float]] = field(default_factory=dict)
+    grid: dict[str, list[Any]] = field(default_factory=dict)
     selector: BaseEstimator | str = "passthrough"
     most_rows: int | None = MOST_KERNEL_ROWS
 
@@ -50,31 +51,33 @@ class Rival:
                 cv=GroupKFold(INNER_FOLDS),
                 refit=False,
             )
-            pipeline.set_params(**search.fit(x[rows], y[rows], groups=people[rows]).best_params_)
+            pipeline = clone(
+                pipeline.set_params(**search.fit(x[rows], y[rows], groups=people[rows]).best_params_)
+            )
         rows = order[: self.most_rows]
         return pipeline.fit(x[rows], y[rows])
 
 
-RIVALS = {
-    "Least squares": Rival("linear regression on every input", LinearRegression(), most_rows=None),
-    "L-SVM": Rival(
+BASELINES = {
+    "Least squares": Baseline("linear regression on every input", LinearRegression(), most_rows=None),
+    "L-SVM": Baseline(
         "support vector regression (SVR) with a linear kernel",
-        ScaledSvr("linear"),
+        NoiseTubeSvr("linear"),
         {"model__cost": [0.01, 0.1, 1]},
     ),
-    "LSSVR": Rival("least-squares SVR with a Gaussian kernel", LeastSquaresSvr(), KERNEL_GRID),
-    "DT-SVM": Rival(
+    "LSSVR": Baseline("least-squares SVR with a Gaussian kernel", LeastSquaresSvr(), KERNEL_GRID),
+    "DT-SVM": Baseline(
         "Gaussian SVR on the inputs that a regression tree ranks highest",
-        ScaledSvr(),
-        KERNEL_GRID | {"select__share": [0.3, 0.6]},
-        TreeSelector(),
+        NoiseTubeSvr(),
+        KERNEL_GRID | {"select": [tree_selector(0.3), tree_selector(0.6)]},
+        tree_selector(),
     ),
-    "IRE-SVM": Rival(
+    "IRE-SVM": Baseline(
         "Gaussian SVR that weighs each error by one over the true value",
-        ScaledSvr(relative=True),
+        NoiseTubeSvr(relative=True),
         KERNEL_GRID,
     ),
-    "MR-MARS": Rival(
+    "MR-MARS": Baseline(
         "additive regression splines on the inputs that backward elimination keeps",
         Mars(),
         selector=BackwardSelector(),

@@ -12,44 +12,43 @@ import keras
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.config import PRESETS, Network, Settings
+from shapednet_tf.config import Network, Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.evaluation import learned
+from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.network.model import build_model, parts_of
 from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.weights.hub import download
 from shapednet_tf.network.weights.keras_file import load_model
-from shapednet_tf.network.weights.timm_file import TRAINED_WITH, load_timm
+from shapednet_tf.network.weights.timm_file import load_timm
 from shapednet_tf.network.weights.twins_file import OUTLINE_WEIGHTS, TWINS_WEIGHTS, load_twins, twins_readout
+from shapednet_tf.presets import PRESETS, TWINS_TERMS
 from shapednet_tf.progress import say
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.folder import RunFolder
 
-DEFAULT_STARTS = {
-    "paper": "timm/darknet53.c2ns_in1k",
-    "resnet": "timm/resnet18.a1_in1k",
-    "compact": "twins",
-    "cutout": "twins",
-}
 CHOICES = (
     "--weights takes Darknet's yolov3.weights or darknet53.conv.74, a name on the Hugging Face hub "
-    f"({DEFAULT_STARTS['paper']} or {DEFAULT_STARTS['resnet']}), a model.safetensors copied from there, an "
+    f"({PRESETS['paper'].weights} or {PRESETS['resnet'].weights}), a model.safetensors copied from there, an "
     "earlier run, or none for random weights. --preset compact needs no download."
 )
+OWN_FILE = "The starting weights were named by whoever fitted this model, and keep their own terms."
 LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs", "reads_cutout")
-TRAVELS = ("trunk_slope", "imagenet_input", "anchors_px")  # with a trained trunk and heads
+TRAVELS = ("trunk_slope", "imagenet_input", "anchors_px")  # with a trained backbone and heads
 SIZE = ("height_px", "width_px")
 
 
 @dataclass(frozen=True)
-class Start:
+class Pretrained:
     words: str = "random weights"
     load: Callable[[keras.Model, Network], None] = lambda model, network: None
     file: Path | None = None
     network: dict[str, Any] = field(default_factory=dict)  # settings that travel with the weights
-    learned: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=learned.COLUMNS))
-    knows_bodies: bool = False  # the trunk was trained for this job, if perhaps for another target
-    readouts: np.ndarray | None = None  # [features, measures]: the outputs that were trained with the trunk
+    trained_on: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=training_subjects.COLUMNS))
+    knows_bodies: bool = False  # the backbone was trained for this job, if perhaps for another target
+    readouts: np.ndarray | None = (
+        None  # [features, measures]: the outputs that were trained with the backbone
+    )
+    terms: str = "Training started from random weights."
 
     @property
     def sha256(self) -> str:
@@ -73,19 +72,19 @@ def preset_of(weights: str | None) -> str | None:
     """The preset that these weights were made for, where their name tells."""
     if weights is None or weights.lower() == "none":
         return None
-    if named := next((preset for preset, name in DEFAULT_STARTS.items() if name == weights), None):
+    if named := next((name for name, preset in PRESETS.items() if preset.weights == weights), None):
         return named
     if folder := _run_folder(weights):
         return RunFolder(folder).config.settings.preset
     return "paper" if Path(weights).is_file() and Path(weights).suffix != ".safetensors" else None
 
 
-def find_start(settings: Settings, target: str) -> Start:
-    weights = settings.weights or DEFAULT_STARTS[settings.preset]
+def find_pretrained(settings: Settings, target: str) -> Pretrained:
+    weights = settings.weights or PRESETS[settings.preset].weights
     if settings.weights is None and settings.preset == "paper":
         say(f"Starting from the hub's {weights}. The paper's own start is --weights yolov3.weights.")
     if weights.lower() == "none":
-        return Start()
+        return Pretrained()
     if weights == "twins":
         return _from_twins(settings.network, target)
     if folder := _run_folder(weights):
@@ -100,7 +99,7 @@ def find_start(settings: Settings, target: str) -> Start:
         )
     if not re.fullmatch(r"timm/[\w.-]+", weights):
         raise InputError(f"{weights} does not exist. {CHOICES}")
-    return _from_timm(download(weights, CHOICES), f"the ImageNet trunk {weights}", settings.network)
+    return _from_timm(download(weights, CHOICES), f"the ImageNet backbone {weights}", settings.network)
 
 
 def _run_folder(weights: str) -> Path | None:
@@ -108,20 +107,22 @@ def _run_folder(weights: str) -> Path | None:
     return path if path.is_dir() else path.parent if path.name == run_files.MODEL and path.exists() else None
 
 
-def _from_timm(path: Path, words: str, network: Network) -> Start:
-    return Start(words, partial(load_timm, path=path), path, TRAINED_WITH[network.trunk])
+def _from_timm(path: Path, words: str, network: Network) -> Pretrained:
+    preset = PRESETS["resnet" if network.trunk == "resnet18" else "paper"]
+    terms = preset.terms if preset.weights in words else OWN_FILE
+    return Pretrained(words, partial(load_timm, path=path), path, dict(preset.trained_with), terms=terms)
 
 
-def _from_darknet(path: Path, settings: Settings) -> Start:
+def _from_darknet(path: Path, settings: Settings) -> Pretrained:
     _, parts, _ = read_layout(path)
     _require_shape(path, settings.network, Network(), LAYERS)
     words = "YOLOv3's weights" if "heads" in parts else "Darknet-53's weights"
     trained_with = {"trunk_slope": 0.1, "imagenet_input": False}
-    return Start(words, lambda model, _: load_darknet(model, path), path, trained_with)
+    return Pretrained(words, lambda model, _: load_darknet(model, path), path, trained_with, terms=OWN_FILE)
 
 
-def _from_twins(network: Network, target: str) -> Start:
-    compact = PRESETS["cutout" if network.reads_cutout else "compact"].network
+def _from_twins(network: Network, target: str) -> Pretrained:
+    compact = PRESETS["cutout" if network.reads_cutout else "compact"].settings.network
     path = OUTLINE_WEIGHTS if network.reads_cutout else TWINS_WEIGHTS
     _require_shape("The start on twins", network, compact, LAYERS)
     readout = twins_readout(path)
@@ -137,17 +138,18 @@ def _from_twins(network: Network, target: str) -> Start:
             fat.set_weights([part / network.output_scale for part in (kernel, readout.bias[column])])
 
     trained_with = {name: getattr(compact, name) for name in TRAVELS}
-    return Start(
+    return Pretrained(
         "weights pretrained on twins",
         load,
         path,
         trained_with,
         knows_bodies=True,
+        terms=TWINS_TERMS,
         readouts=readout.kernel if same_size else None,
     )
 
 
-def _from_run(folder: Path, network: Network, target: str) -> Start:
+def _from_run(folder: Path, network: Network, target: str) -> Pretrained:
     config = RunFolder(folder).config
     earlier, same_target = config.settings.network, config.target == target
     _require_shape(folder, network, earlier, LAYERS + SIZE)
@@ -159,17 +161,20 @@ def _from_run(folder: Path, network: Network, target: str) -> Start:
         for part in parts:
             model.get_layer(part).set_weights(source.get_layer(part).get_weights())
 
-    return Start(
+    return Pretrained(
         "an earlier model fitted on twins" if config.synthetic else "an earlier model",
         load,
         folder / run_files.MODEL,
         {name: asdict(earlier)[name] for name in kept},
-        RunFolder(folder).learned,
+        RunFolder(folder).trained_on,
         knows_bodies=True,
+        terms=f"The earlier model is under its own cohort's terms. {config.start_terms}",
         readouts=twins_readout(OUTLINE_WEIGHTS).kernel
         if earlier
         == replace(
-            PRESETS["cutout"].network, output_scale=earlier.output_scale, log_output=earlier.log_output
+            PRESETS["cutout"].settings.network,
+            output_scale=earlier.output_scale,
+            log_output=earlier.log_output,
         )
         else None,
     )

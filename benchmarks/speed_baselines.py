@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from common import median_ms
 
-from shapednet_tf.config import PRESETS, Network
+from shapednet_tf.config import Network
+from shapednet_tf.presets import PRESETS
 
 
 def letterboxed(path: str, height_px: int, width_px: int) -> np.ndarray:
@@ -54,7 +55,7 @@ def keras_ms(photos: list[str]) -> float:
 
 
 def torch_network(network: Network) -> Any:
-    """A Darknet trunk, the fat output and the three heads, with the shapes of `network`."""
+    """A Darknet backbone, the fat output and the three heads, with the shapes of `network`."""
     import torch
     from torch import nn
 
@@ -145,7 +146,7 @@ def torch_seconds_to(goal_mae: float, table: Path, limit_s: float) -> tuple[floa
     """
     import torch
 
-    started, network = time.perf_counter(), PRESETS["compact"].network
+    started, network = time.perf_counter(), PRESETS["compact"].settings.network
     rows = pd.read_csv(table)
     model, best = torch_network(network), math.inf
     optimizer = torch.optim.Adam(model.parameters(), 1e-4)
