@@ -11,7 +11,7 @@ from cyclopts import App
 from finder import box_of, read_mask
 
 from shapednet_tf import Cohort
-from shapednet_tf.evaluation.calibrate import combined_errors
+from shapednet_tf.evaluation.intervals import view_sets
 from shapednet_tf.schema.columns import BOX
 from shapednet_tf.tables.writing import write_table
 
@@ -23,7 +23,7 @@ def cohort(work: Path, name: str) -> Cohort:
     if not (path := work / f"bodym_{name}.csv").exists():
         people = pd.read_csv(data(f"bodym/{name}.csv"))
         rows = pd.concat(
-            people[["subject_id", "sex", "height_cm", "weight_kg"]].assign(
+            people.drop(columns=list(COLUMNS.values())).assign(
                 view=view, photo=[str(data("bodym") / photo) for photo in people[column]]
             )
             for view, column in COLUMNS.items()
@@ -51,7 +51,7 @@ def front_and_side(work: Path, seed: int = 0) -> None:
         cohort(work, "train"), work / f"bodym-views-{seed}", "compact", finder=False, views=views, seed=seed
     )
     rows = tested(run, cohort(work, "repeats"))
-    errors = combined_errors(rows, views)["error"].abs()
+    errors = view_sets(rows, views, ["error"])["error"].abs()
     figures = {"MAE": errors.mean(), "coverage": (errors <= run.calibration.combined_half_width).mean()}
     show(
         "1,600 real people, front and side", figures | dict(rows["error"].abs().groupby(rows["view"]).mean())

@@ -46,14 +46,20 @@ def prepare(path: Path, side_px: int) -> dict[str, np.ndarray]:
 class Model:
     def __init__(self, folder: Path) -> None:
         self.about = json.loads((folder / "shapednet.json").read_text(encoding="utf-8"))
-        self.run = Interpreter(str(folder / "model.tflite")).get_signature_runner("serving_default")
+        self.signature = Interpreter(str(folder / "model.tflite")).get_signature_runner
 
-    def predict(self, path: Path) -> dict[str, Any]:
+    def predict(self, path: Path, inputs: dict[str, str] | None = None) -> dict[str, Any]:
         """The photo's record, with -1 for a number that there is not."""
-        outputs = self.run(**prepare(path, self.about["canvas_px"]))
+        given = prepare(path, self.about["canvas_px"])
+        if inputs:
+            texts = [inputs.get(name, "-1") for name in self.about["inputs"]]
+            given["inputs"] = np.array(
+                [[self.about["sex_codes"].get(text, text) for text in texts]], "float32"
+            )
+        outputs = self.signature("with_inputs" if inputs else "serving_default")(**given)
         record = {name: values[0].tolist() for name, values in outputs.items()}
-        if "view" in record:
-            record["view"] = [*self.about["view_names"], ""][record["view"]]
+        for name in {"view", "estimator"}.intersection(record):
+            record[name] = [*self.about[f"{name}_names"], ""][record[name]]
         return record | {
             "status": self.about["statuses"][record["status"]],
             "reason": self.about["reasons"][record["status"]],
@@ -67,15 +73,19 @@ def main() -> None:
         "model", type=Path, help="a numbered folder made by `shapednet export --format litert`"
     )
     parser.add_argument("photos", nargs="+", type=Path)
+    parser.add_argument("--input", action="append", default=[], help="as in sex=female or height_cm=164")
     arguments = parser.parse_args()
     if not (arguments.model / "model.tflite").exists():
         parser.error(
             f"{arguments.model} has no model.tflite; name a folder such as export/shapednet_litert/1"
         )
     model = Model(arguments.model)
+    inputs = dict(text.partition("=")[::2] for text in arguments.input)
+    if unknown := set(inputs).difference(model.about.get("inputs", [])):
+        parser.error(f"the model has no input {', '.join(unknown)}")
     for path in arguments.photos:
         try:
-            record = model.predict(path)
+            record = model.predict(path, inputs)
         except (OSError, Image.DecompressionBombError) as error:
             record = {"status": "unreadable", "reason": str(error), "synthetic": model.about["synthetic"]}
         print(json.dumps({"photo": str(path), **record}))

@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from shapednet_tf.errors import InputError
+from shapednet_tf.schema.columns import normalise_name
 
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
@@ -113,6 +114,8 @@ class Settings:
     preset: PresetName = "paper"
     weights: str | None = None
     views: Annotated[tuple[View, ...], Field(min_length=1)] = ("front",)
+    # The measures that a second estimator reads beside the photo. "auto" takes the usual ones that there are.
+    inputs: Literal["auto"] | tuple[str, ...] = ()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     folds: NonNegativeInt | None = None
     epochs: NonNegativeInt = 1000  # 0 is for `cutout`, whose output is fitted in closed form
@@ -153,6 +156,10 @@ class Settings:
             if isinstance(value, str) and name != "weights":
                 words = list(dict.fromkeys(word.strip().lower() for word in value.split(",")))
                 value = words if name == "views" else ",".join(words)
+                if name == "inputs" and value != "auto":
+                    value = [] if value == "none" else words
+            if name == "inputs" and isinstance(value, list | tuple):
+                value = list(dict.fromkeys(normalise_name(str(word)) for word in value))
             table, _, key = name.rpartition(".")
             (values[table] if table else values)[key] = value
         if values["epochs"] == 0 and not values["network"]["reads_cutout"]:

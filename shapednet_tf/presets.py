@@ -32,6 +32,7 @@ _SMALL = Settings().changed(
     {
         "warmup_epochs": 1,
         "finder": "auto",
+        "inputs": "auto",
         "altered_photos": 250,
         "network": {
             "height_px": 192,
@@ -64,7 +65,12 @@ _RESNET_INPUT = {"trunk_slope": 0.0, "imagenet_input": True}
 
 PRESETS = {
     "paper": Preset(
-        Settings(finder="auto", network=Network(bfloat16_weights=True), augment=Augment(cover_face=0.25)),
+        Settings(
+            finder="auto",
+            inputs="auto",
+            network=Network(bfloat16_weights=True),
+            augment=Augment(cover_face=0.25),
+        ),
         "timm/darknet53.c2ns_in1k",
         f"timm's Darknet-53 is under the licence on its page of the Hugging Face hub. {IMAGENET_TERMS}",
         trained_with={"trunk_slope": 0.01, "imagenet_input": True},

@@ -105,13 +105,13 @@ def _render(person: Person, number: int, folder: Path) -> list[Source]:
         framing = replace(scene.framing, height_m=(0.25, 1.8), distance_m=(1.4, 3.2), fill=(0.7, 0.92))
         stance = STANCES[rng.choice(len(STANCES), p=STANCE_SHARES)]
         scene = replace(scene, stance=stance, framing=framing, size=(440, 600))
-        look = _in_everyday_clothes(look, rng) if rng.random() < 0.75 else look
+        look = in_everyday_clothes(look, rng) if rng.random() < 0.75 else look
 
     def shot(scene: Scene, empty: bool = False) -> Image.Image:
-        def chance(stream: object) -> np.random.Generator:
+        def generators(stream: object) -> np.random.Generator:
             return np.random.default_rng([number, *str(stream).encode()])
 
-        return Image.fromarray(take_shot([look], scene, view, chance, empty=empty).pixels)
+        return Image.fromarray(take_shot([look], scene, view, generators, empty=empty).pixels)
 
     shot(scene).save(photo, quality=92)
     if len(made) > 1:
@@ -120,7 +120,7 @@ def _render(person: Person, number: int, folder: Path) -> list[Source]:
     return made
 
 
-def _in_everyday_clothes(look: Look, rng: np.random.Generator) -> Look:
+def in_everyday_clothes(look: Look, rng: np.random.Generator) -> Look:
     """A top, trousers and shoes, which stand off the skin."""
     template = look.body.template
     x, _, z = template.vertices(template.points).T

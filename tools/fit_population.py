@@ -14,7 +14,16 @@ import pandas as pd
 from sklearn.linear_model import RidgeCV
 
 from shapednet_tf.schema.measures import BODY_FAT
-from shapednet_tf.twins.population import MEASURES, PROPORTIONS, SEXES, Link, split_nhanes, terms, typical
+from shapednet_tf.twins.population import (
+    COMPOSITION,
+    MEASURES,
+    PROPORTIONS,
+    SEXES,
+    Link,
+    split_nhanes,
+    terms,
+    typical,
+)
 
 OUT = Path(__file__).parents[1] / "shapednet_tf/twins/data/population.json"
 # The outermost residuals are mostly slips of the tape or the keyboard.
@@ -47,22 +56,31 @@ def fit_link(people: pd.DataFrame, output: str, inputs: list[str], quadratic: bo
     )
 
 
-def fit_chain(nhanes: pd.DataFrame, bodym: pd.DataFrame) -> dict[str, Link]:
+def fit_chain(nhanes: pd.DataFrame, bodym: pd.DataFrame, earlier: pd.DataFrame) -> dict[str, Link]:
     chain = {name: fit_link(nhanes, name, list(MEASURES[:step]), True) for step, name in enumerate(MEASURES)}
     for step, name in enumerate(PROPORTIONS):
         chain[name] = fit_link(bodym, name, [*SHARED_MEASURES, *PROPORTIONS[:step]], False)
     # Only one survey in four took the hip. The others' people still show what the other measures say of fat.
     hips = nhanes["hip_cm"].fillna(typical(chain["hip_cm"], nhanes))
     chain[BODY_FAT] = fit_link(nhanes.assign(hip_cm=hips), BODY_FAT, list(MEASURES), True)
+    # Each region follows the total, so that a twin's results agree with each other.
+    known = ["age", "height_cm", "weight_kg", "waist_cm", "arm_cm", BODY_FAT]
+    for name in COMPOSITION:
+        people = nhanes.assign(hip_cm=hips) if name in nhanes else earlier
+        chain[name] = fit_link(people[people[name] > 0], name, known + ["hip_cm"] * (name in nhanes), True)
     return chain
 
 
 def main(data: Path, out: Path = OUT) -> None:
-    """Fit on `nhanes/adults_2011_2018.csv` and `bodym/train.csv` under `data`."""
+    """Fit on the tables in `nhanes/`, and `bodym/train.csv`, under `data`."""
     nhanes = pd.read_csv(data / "nhanes/adults_2011_2018.csv")
     nhanes = nhanes.drop(split_nhanes(nhanes)[1].index)
+    nhanes = nhanes.merge(pd.read_csv(data / "nhanes/regional_2011_2018.csv"), how="left")
+    earlier = pd.read_csv(data / "nhanes/adults_1999_2004.csv").query("age < 60")
     bodym = pd.read_csv(data / "bodym/train.csv")
-    chains = {sex: fit_chain(nhanes[nhanes.sex == sex], bodym[bodym.sex == sex]) for sex in SEXES}
+    chains = {
+        sex: fit_chain(*(table[table.sex == sex] for table in (nhanes, bodym, earlier))) for sex in SEXES
+    }
     out.write_text(json.dumps({"credits": "See CREDITS.md", "chains": chains}) + "\n")
 
 

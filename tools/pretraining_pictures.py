@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from shapednet_tf.config import PRESETS
 from shapednet_tf.images.canvas import canvas_of
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.progress import track
 from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.training.augmentation import Augmenter, Subject
 from shapednet_tf.training.batches import as_batch
-from shapednet_tf.training.pictures import Studio, Subject
 from shapednet_tf.twins.body import Corrections, Person, fit_body, fitted_corrections
 from shapednet_tf.twins.look import dress
 from shapednet_tf.twins.population import SEXES, complete, typical_fat
@@ -23,7 +23,7 @@ from shapednet_tf.twins.pose import Stance
 from shapednet_tf.twins.scenes import SCENES
 from shapednet_tf.twins.shot import Photo, take_shot
 
-SETTINGS = PRESETS["compact"].changed({"network.hides_face": False})
+SETTINGS = PRESETS["compact"].settings.changed({"network.hides_face": False})
 GROUP = 25  # twins in one kind of scene, rendered together so that they can be pasted beside each other
 PORTRAITS, MADE_UP = 5, 2  # pictures cut from each photo
 
@@ -57,14 +57,17 @@ def made_up_people(name: str, count: int) -> pd.DataFrame:
     return with_bmi(people)
 
 
-def rough_shape(sex: str, rng: np.random.Generator) -> Corrections:
+def rough_shape(sex: str, rng: np.random.Generator, more: float = 1) -> Corrections:
     return {
-        kind: {name: [rng.normal(level, ROUGH_SHAPE[name]), slope] for name, (level, slope) in lines.items()}
+        kind: {
+            name: [rng.normal(level, more * ROUGH_SHAPE[name]), slope]
+            for name, (level, slope) in lines.items()
+        }
         for kind, lines in fitted_corrections(sex).items()
     }
 
 
-def rough_outline(photo: Photo, rng: np.random.Generator) -> Photo:
+def rough_outline(photo: Photo, rng: np.random.Generator, more: float = 1) -> Photo:
     """Add loose hair to some, and move the edge as another segmenter or a fold of cloth would."""
     inside = (photo.pixels[..., 0] > 0).astype(np.uint8)
     _, top, _, stature_px = cv2.boundingRect(inside)
@@ -75,7 +78,7 @@ def rough_outline(photo: Photo, rng: np.random.Generator) -> Photo:
         cv2.ellipse(inside, (centre.tolist(), sides.tolist(), rng.uniform(0, 180)), (1,), cv2.FILLED)
     # Near an edge, a blurred mask rises by 1 / (sigma √2π) a pixel.
     sigma_px = 1.6
-    shift_px = stature_px * rng.normal(rng.normal(0, EDGE_SHIFT), EDGE_WOBBLE, (24, 18))
+    shift_px = more * stature_px * rng.normal(rng.normal(0, EDGE_SHIFT), EDGE_WOBBLE, (24, 18))
     level = cv2.resize(0.5 - shift_px / (sigma_px * np.sqrt(2 * np.pi)), inside.shape[::-1]).clip(0.05, 0.95)
     mask = np.uint8(255) * (cv2.GaussianBlur(inside.astype(np.float32), (0, 0), sigma_px) > level)
     x, y, width, height = cv2.boundingRect(mask)
@@ -101,10 +104,12 @@ def render_group(group: int, people: pd.DataFrame, path: Path) -> dict[str, np.n
     cv2.setNumThreads(1)
     rng = np.random.default_rng(group)
     subjects = [subject_of(person, group, rng) for person in people.to_dict("records")]
-    studio, pictures = Studio(SETTINGS.network, SETTINGS.augment, rng), []
+    augmenter, pictures = Augmenter(SETTINGS.network, SETTINGS.augment, rng), []
     for subject in subjects:
-        pictures += [studio.portrait(subject) for _ in range(PORTRAITS)]
-        pictures += [studio.made_up(subject, lambda: subjects[rng.integers(GROUP)]) for _ in range(MADE_UP)]
+        pictures += [augmenter.portrait(subject) for _ in range(PORTRAITS)]
+        pictures += [
+            augmenter.negative_example(subject, lambda: subjects[rng.integers(GROUP)]) for _ in range(MADE_UP)
+        ]
     is_portrait = np.tile(np.arange(PORTRAITS + MADE_UP) < PORTRAITS, GROUP)
     pixels, truth = as_batch(pictures, people[BODY_FAT].to_numpy().repeat(PORTRAITS + MADE_UP), is_portrait)
     np.load(path, mmap_mode="r+")[group * len(pixels) :][: len(pixels)] = 255 * pixels + 0.5

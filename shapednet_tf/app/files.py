@@ -5,26 +5,22 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, StrictUndefined
 
+from shapednet_tf.app.exam import describe
 from shapednet_tf.images.photos import MAX_BYTES, PHOTO_SUFFIXES
-from shapednet_tf.report.cards import BODY_FAT_SCALE
-from shapednet_tf.report.terms import Terms, sentence
 
 if TYPE_CHECKING:
     from shapednet_tf.inference.predictor import Predictor
 
+MOST_PHOTOS = 4  # one from each view
+
 
 def page_files(predictor: "Predictor") -> dict[str, tuple[str, bytes]]:
     """The media type and content at each address."""
-    folder, terms = files("shapednet_tf.app") / "page", Terms(predictor.target)
+    folder = files("shapednet_tf.app") / "page"
     template = (folder / "index.html.jinja").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
-    html = page.render(
-        model=predictor,
-        terms=terms,
-        quantity=sentence(terms.quantity),
-        suffixes=PHOTO_SUFFIXES,
-        limits={"max_bytes": MAX_BYTES, "scale": BODY_FAT_SCALE if terms.is_body_fat else None},
-    )
+    limits = {"max_bytes": MAX_BYTES, "most_photos": MOST_PHOTOS}
+    html = page.render(model=describe(predictor), suffixes=PHOTO_SUFFIXES, limits=limits)
     return {
         "/": ("text/html", html.encode()),
         "/page.css": ("text/css", (folder / "page.css").read_bytes()),

@@ -9,12 +9,14 @@ import threading
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from itertools import accumulate, pairwise
 from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl
 
 from shapednet_tf.app.exam import examine
-from shapednet_tf.app.files import page_files
+from shapednet_tf.app.files import MOST_PHOTOS, page_files
 from shapednet_tf.errors import InputError
 from shapednet_tf.images.photos import MAX_BYTES
 from shapednet_tf.progress import say
@@ -100,10 +102,28 @@ class Handler(BaseHTTPRequestHandler):
             too_large = f"The file is larger than {MAX_BYTES // 10**6} MB; save a smaller copy."
             self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, too_large)
         else:
-            photo = self.rfile.read(int(length))
+            self._examine(self.rfile.read(int(length)))
+
+    def _examine(self, body: bytes) -> None:
+        """The body is the photos, one after the other. Headers give their lengths, and the measures."""
+        lengths = self.headers.get("Photo-Lengths", str(len(body))).split(",")
+        if (
+            len(lengths) > MOST_PHOTOS
+            or not all(map(str.isdecimal, lengths))
+            or sum(map(float, lengths)) != len(body)
+        ):
+            return self._refuse(
+                HTTPStatus.BAD_REQUEST, f"Photo-Lengths must add up, for 1 to {MOST_PHOTOS} photos."
+            )
+        photos = [body[start:end] for start, end in pairwise(accumulate(map(int, lengths), initial=0))]
+        try:
             with self.server.one_at_a_time:
-                exam = examine(self.server.predictor, photo)
-            self._send(HTTPStatus.OK, "application/json", json.dumps(exam).encode())
+                exam = examine(
+                    self.server.predictor, photos, dict(parse_qsl(self.headers.get("Measures", "")))
+                )
+        except InputError as error:
+            return self._refuse(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
+        return self._send(HTTPStatus.OK, "application/json", json.dumps(exam).encode())
 
     def log_message(self, format: str, *args: Any) -> None:
         """Even the time of an exam is something about a client, so there is no log."""

@@ -1,6 +1,8 @@
 """A cohort: one row a photo, with the person's measures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -45,22 +47,25 @@ class Cohort:
     settled: frozenset[str] = frozenset()  # the columns whose unit was stated
     options: TableOptions = field(default_factory=TableOptions)
     photo_pattern: str | None = None
+    other_targets: tuple[str, ...] = ()  # which, unlike the main one, some rows may lack
 
     @classmethod
     def read(
         cls,
         path: str | Path,
         *,
-        target: str = BODY_FAT,
+        target: str | Sequence[str] = BODY_FAT,
         photos: str | None = None,
         **options: Unpack[TableOptions],
     ) -> Self:
         """Read a CSV, TSV or XLSX table. For work on the photos alone, `target` may be empty.
 
+        Several targets are a list, or names joined by commas. The first is the main one.
+
         `photos` is a pattern such as "photos/{subject_id}_{view}.*", for a table with one row a person and no
         `photo` column. `options` settle the table, as in `columns={"body_fat_pct": "DXA total"}`.
         """
-        rows = read_rows(path, *([target] if target else []), **options)
+        rows = read_rows(path, *target_names(target), **options)
         path = rows.source
         table, unmatched = (
             match_pattern(rows.table, photos, path) if photos else _named_photos(rows.table, path)
@@ -74,6 +79,10 @@ class Cohort:
         return cohort.with_target(target) if target else cohort
 
     @property
+    def targets(self) -> tuple[str, ...]:
+        return self.target, *self.other_targets
+
+    @property
     def has_ids(self) -> bool:
         """Whether the table says who is in each photo. If not, each photo counts as a person."""
         return "subject_id" in self.given_columns
@@ -85,9 +94,14 @@ class Cohort:
     def with_table(self, frame: pd.DataFrame) -> Self:
         return replace(self, table=frame)
 
-    def with_target(self, name: str) -> Self:
-        """The same cohort with another numeric column as the value to estimate."""
-        name = normalise_name(name)
+    def with_target(self, name: str | Sequence[str]) -> Self:
+        """The same cohort with another numeric column, or several, as the values to estimate."""
+        main, *others = target_names(name) or [""]
+        cohort = reduce(type(self).with_numbers, [main, *others], self)
+        return replace(cohort, target=main, other_targets=tuple(others))
+
+    def with_numbers(self, name: str) -> Self:
+        """The same cohort with a column as numbers. A cell that is none becomes a problem."""
         if name not in self.table:
             missing = no_such_column(name, self.given_columns)
             fix = f'Name yours with --column {name}="THEIRS", or choose another --target.'
@@ -101,13 +115,18 @@ class Cohort:
             )
             values = self.table["row"].map(by_row)
         table = self.table.assign(**{name: values.astype(float)})
-        return replace(self, target=name, table=table, problems=(*self.problems, *problems))
+        return replace(self, table=table, problems=(*self.problems, *problems))
 
     def __repr__(self) -> str:
         return f"Cohort {self.path}\n{self.summary}"
 
     def _repr_html_(self) -> str:
         return pd.Series(self.summary.lines(), name=self.path.name).to_frame().to_html()
+
+
+def target_names(target: str | Sequence[str]) -> list[str]:
+    names = target.split(",") if isinstance(target, str) else target
+    return list(dict.fromkeys(normalise_name(name) for name in names if name.strip()))
 
 
 def _named_photos(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[Problem]]:

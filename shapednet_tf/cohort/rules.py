@@ -21,7 +21,7 @@ def table_problems(cohort: Cohort) -> Iterator[Problem]:
     table = cohort.table
     yield from _missing_targets(cohort)
     # A BMI that was worked out is checked through its height and weight.
-    given = [name for name in (*MEASURES, cohort.target) if name in cohort.given_columns]
+    given = [name for name in (*MEASURES, *cohort.targets) if name in cohort.given_columns]
     yield from range_problems(
         table.drop_duplicates("row").set_index("row"), measures_of(*given), cohort.settled
     )
@@ -55,7 +55,7 @@ def _missing_targets(cohort: Cohort) -> Iterator[Problem]:
     for row in table.loc[table[name].isna() & ~table["row"].isin(named), "row"]:
         yield error(row, f"{name} is empty; fill it in, or delete the row.")
 
-    if name not in MEASURES:
+    for name in (name for name in cohort.targets if name not in MEASURES):
         for row, value in table.loc[table[name] < 0, ["row", name]].itertuples(index=False):
             yield error(
                 row,

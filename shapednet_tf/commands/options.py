@@ -1,5 +1,6 @@
 """The options of every command that reads a table, and of those that read a cohort."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,12 +49,12 @@ class TableFlags:
 
     @property
     def options(self) -> TableOptions:
-        codes = _pairs(self.code, "=", "--code", "sex=1:male,2:female")
+        codes = pairs(self.code, "=", "--code", "sex=1:male,2:female")
         return TableOptions(
-            columns=_pairs(self.column, "=", "--column", 'body_fat_pct="DXA total"'),
-            units=_pairs(self.unit, "=", "--unit", "height=in"),
+            columns=pairs(self.column, "=", "--column", 'body_fat_pct="DXA total"'),
+            units=pairs(self.unit, "=", "--unit", "height=in"),
             codes={
-                name: _pairs(listed(text), ":", "--code", "sex=1:male,2:female")
+                name: pairs(listed(text), ":", "--code", "sex=1:male,2:female")
                 for name, text in codes.items()
             },
             missing=listed(*self.missing),
@@ -70,24 +71,27 @@ class CohortFlags(TableFlags):
     Parameters
     ----------
     target
-        The column to estimate, such as bmi or waist_cm.
+        The columns to estimate, as in body_fat_pct,waist_cm. The first is the main one.
     photos
         For a table with one row a person: where the photos are, as in "photos/{subject_id}_{view}.*".
     """
 
-    target: str = BODY_FAT
+    target: str | None = None
     photos: str | None = None
 
-    def read(self, path: Path, target: str | None = None) -> "Cohort":
+    def read(self, path: Path, target: str | Sequence[str] | None = None) -> "Cohort":
         from shapednet_tf.cohort.cohort import Cohort
 
         return Cohort.read(
-            path, target=self.target if target is None else target, photos=self.photos, **self.options
+            path,
+            target=(self.target or BODY_FAT) if target is None else target,
+            photos=self.photos,
+            **self.options,
         )
 
     def read_for(self, run: "Run", path: Path | None) -> "Cohort | None":
         """Another cohort for a run, if one is named. The target is the run's."""
-        if normalise_name(self.target) not in (BODY_FAT, run.target):
+        if not {*map(normalise_name, listed(self.target or ""))} <= {BODY_FAT, *run.config.targets}:
             raise InputError(
                 f'{run.folder} estimates {run.target}. Name its column with --column {run.target}="THEIRS".'
             )
@@ -101,7 +105,7 @@ def listed(*texts: str) -> list[str]:
     return [word.strip() for text in texts for word in text.split(",") if word.strip()]
 
 
-def _pairs(texts: tuple[str, ...] | list[str], mark: str, flag: str, example: str) -> dict[str, str]:
+def pairs(texts: tuple[str, ...] | list[str], mark: str, flag: str, example: str) -> dict[str, str]:
     pairs = {}
     for text in texts:
         left, _, right = (part.strip() for part in text.partition(mark))

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
+from shapednet_tf.commands.options import PLAIN_TABLE, Repeated, TableFlags, pairs
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
+from shapednet_tf.tables.options import TABLE_SUFFIXES
 
 
 def predict(
@@ -14,6 +16,8 @@ def predict(
     format: Literal["table", "csv", "json"] = "table",
     draw: Path | None = None,
     combine: bool = False,
+    input: Repeated = (),
+    flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Print one record for each photo. A refused photo has a status and a reason, and no number.
 
@@ -22,25 +26,37 @@ def predict(
     model
         A run or a SavedModel.
     photos
-        Photos, or folders of them.
+        Photos or folders of them; or one table, with a photo column and each person's measures.
     format
         A table for people, or CSV or JSON for programs.
     draw
         A folder for an exam card of each photo.
     combine
-        The photos are all of one person: print one estimate for them together.
+        The photos are all of one person: print one estimate for them together. In a table, one for each
+        visit.
+    input
+        NAME=VALUE, one of the person's measures, as in sex=female or weight=154lb. May be repeated.
     """
     from shapednet_tf.images.photos import find_photos
 
     if not photos:
         raise InputError("Name the photos, or a folder of them, after the model.")
-    files = find_photos(photos)
+    files, given = find_photos(photos), pairs(input, "=", "--input", "weight_kg=61.5")
+    has_table = any(file.suffix.lower() in TABLE_SUFFIXES for file in files)
+    if has_table and (len(files) > 1 or given):
+        raise InputError("A table holds the photos and the measures. Name it alone, and leave out --input.")
     from shapednet_tf.commands.printing import PRINTERS
     from shapednet_tf.inference.predictor import Predictor
 
     predictor = Predictor(model)
-    records = predictor.predict(files)
-    PRINTERS[format]([predictor.combine(records)] if combine else records, predictor.target)
+    if has_table:
+        from shapednet_tf.inference.tables import combined_by_visit, predict_table
+
+        records = predict_table(predictor, files[0], **flags.options)
+        PRINTERS[format](combined_by_visit(predictor, records) if combine else records)
+    else:
+        records = predictor.predict(files, given)
+        PRINTERS[format]([predictor.combine(records)] if combine else records)
     if predictor.synthetic:
         say("Synthetic: this model has not been fitted and tested on real people.")
     if draw:

@@ -2,58 +2,78 @@
 
 import json
 import sys
+from typing import Any
 
-import pandas as pd
 from rich.console import Console
 from rich.table import Column, Table
 
 from shapednet_tf.schema.columns import BOX
-from shapednet_tf.schema.records import Record
-from shapednet_tf.tables.writing import write_table
+from shapednet_tf.schema.records import WHO, Estimate, Record, shown
 
 
-def print_json(records: list[Record], target: str) -> None:
+def print_json(records: list[Record]) -> None:
     print(json.dumps(records, indent=2))
 
 
-def print_csv(records: list[Record], target: str) -> None:
+def print_csv(records: list[Record]) -> None:
+    import pandas as pd
+
+    from shapednet_tf.tables.writing import write_table
+
     write_table(pd.DataFrame(map(_flat, records)), sys.stdout)
 
 
-def print_table(records: list[Record], target: str) -> None:
+def print_table(records: list[Record]) -> None:
+    """A row for each record, and below it one for each further estimate."""
+    who, (main, *_) = [name for name in WHO if name in records[0]], records[0].quantities
+    others, joint = (
+        any(len(record.estimates) > 1 for record in records),
+        any(record["inputs"] for record in records),
+    )
+    numbers = ["target", "estimate"] if others else [main]
     table = Table(
-        Column("photo", overflow="fold"), "status", target, "interval", "box", "confidence", box=None
+        *who,
+        Column("photo", overflow="fold"),
+        "status",
+        *numbers,
+        "interval",
+        *["from"] * joint,
+        "box",
+        "confidence",
+        box=None,
     )
     for record in records:
-        box = record.get("box")
-        table.add_row(
-            _flat(record)["photo"],
-            record["status"],
-            _number(record[target], ".1f"),
-            "-" if record["low"] is None else f"{record['low']:.1f} to {record['high']:.1f}",
+        box, confidence = record.get("box"), record.get("confidence")
+        before = [*(record[name] or "" for name in who), _flat(record)["photo"], record.status]
+        after = [
+            *[record.get("estimator") or "-"] * joint,
             "-" if box is None else f"{record['label']} " + " ".join(f"{side:.0f}" for side in box),
-            _number(record.get("confidence"), ".2f"),
-        )
+            "-" if confidence is None else f"{confidence:.2f}",
+        ]
+        for name in record.estimates or [main]:
+            table.add_row(*before, *[name] * others, *_cells(record.estimates.get(name)), *after)
+            before, after = [""] * len(before), []
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(
         table
     )
-    for status, reason in dict.fromkeys((record["status"], record["reason"]) for record in records):
+    for status, reason in dict.fromkeys((record.status, record["reason"]) for record in records):
         if reason:
             print(f"{status}: {reason}")
 
 
-def _number(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
+def _cells(estimate: Estimate | None) -> tuple[str, str]:
+    value, low, high = estimate or (None, None, None)
+    return shown(value), "-" if low is None else f"{shown(low)} to {shown(high)}"
 
 
-def _flat(record: Record) -> Record:
-    flat: Record = {}
+def _flat(record: Record) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         if name == "box":
             flat |= dict(zip(BOX, value or [None] * 4, strict=True))
-        else:
+        elif name != "inputs":
             flat[name] = " + ".join(value) if isinstance(value, list) else value
-    return flat
+    return flat | record["inputs"]
 
 
 PRINTERS = {"table": print_table, "csv": print_csv, "json": print_json}

@@ -28,6 +28,8 @@ class TrainingOptions:
         yolov3.weights, darknet53.conv.74, a timm name on the hub, an earlier run, twins, or none.
     views
         The views to learn from, as in front,back. The default is front.
+    inputs
+        Measures to read beside the photo, or none. By default sex, age, height_cm and weight_kg, if known.
     folds
         Cross-validate in this many folds, or 1 for one 80/10/10 split. The default is 5 below 500 people.
     freeze_epochs
@@ -46,6 +48,7 @@ class TrainingOptions:
     seed: int | None = None
     weights: str | None = None
     views: str | None = None
+    inputs: str | None = None
     folds: int | None = None
     freeze_epochs: int | None = None
     accumulate: int | None = None
@@ -79,8 +82,10 @@ def fit(
     reference_method
         What measured the reference values, for the report. For body fat, the default is DXA.
     """
-    read = options.read(cohort)
-    from shapednet_tf.run.folder import FIRST_EXPORT
+    from shapednet_tf.run.folder import FIRST_EXPORT, earlier_config
+
+    earlier = earlier_config(out if resume else None, training.weights)
+    read = options.read(cohort, options.target or (earlier.targets if earlier else None))
     from shapednet_tf.run.train import train
     from shapednet_tf.training.devices import find_devices
 

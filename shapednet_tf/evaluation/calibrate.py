@@ -9,9 +9,10 @@ from scipy.stats import median_abs_deviation, t
 from sklearn.covariance import ledoit_wolf
 
 from shapednet_tf.config import Settings
+from shapednet_tf.evaluation.intervals import fit_intervals
 from shapednet_tf.evaluation.scoring import ALTERATIONS
+from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.calibration import Calibration
-from shapednet_tf.stats.conformal import half_width
 
 # A photo is unfamiliar this many robust deviations beyond the median log distance of held-out photos,
 # and never nearer than this share of those photos.
@@ -35,25 +36,28 @@ def summarise_training(features: np.ndarray, references: np.ndarray) -> Calibrat
     return Calibration(mean.astype("float32"), whitening.astype("float32"), float(lowest), float(highest))
 
 
-def calibrate(training: Calibration, held_out: pd.DataFrame, settings: Settings) -> Calibration:
-    """`held_out` has a row a photo: `subject_id`, `view`, `reference`, `estimate` and `distance`."""
-    errors = held_out.assign(error=held_out["estimate"] - held_out["reference"])
-    single = half_width(errors["error"], errors["subject_id"], settings.interval_level)
-    combined = combined_errors(errors, settings.views)
-    together = half_width(combined["error"], combined["subject_id"], settings.interval_level)
-    logs = np.log(held_out["distance"] + 1e-9)
+def calibrate(
+    start: Calibrated, held_out: pd.DataFrame, everyone: pd.DataFrame, settings: Settings
+) -> Calibrated:
+    """`held_out` is from `raw_table`, and `everyone` has the rows of all whom the model knows."""
+    intervals, training = (
+        fit_intervals(start.intervals, start.estimators, held_out, everyone, settings),
+        start.calibration,
+    )
+    single, logs = float(intervals.half_width[0, 0]), np.log(held_out["distance"] + 1e-9)
     limit = logs.median() + FAMILIAR_DEVIATIONS * median_abs_deviation(logs, scale="normal")
-    return replace(
+    calibration = replace(
         training,
         max_distance=math.exp(max(limit, logs.quantile(FAMILIAR_SHARE))),
         half_width=single,
-        combined_half_width=together if len(settings.views) > 1 and math.isfinite(together) else single,
+        combined_half_width=single * float(intervals.views_ratio[0, 0]),
         people=held_out["subject_id"].nunique(),
         max_spread=max(single, _spread_of_repeats(held_out)),
         alteration_limits=_alteration_limits(held_out)
         if training.alteration_probe.size
         else training.alteration_limits,
     )
+    return Calibrated(calibration, start.estimators, intervals)
 
 
 def _spread_of_repeats(held_out: pd.DataFrame) -> float:
@@ -66,11 +70,3 @@ def _alteration_limits(held_out: pd.DataFrame) -> np.ndarray:
     scores, people = held_out[ALTERATIONS], max(held_out["subject_id"].nunique(), 2)
     limits = scores.mean() + t.isf(FALSE_ALARMS, people - 1) * scores.std() * math.sqrt(1 + 1 / people)
     return limits.fillna(math.inf).clip(lower=0.5).to_numpy("float32")
-
-
-def combined_errors(photos: pd.DataFrame, views: tuple[str, ...]) -> pd.DataFrame:
-    """The mean `error` of each set of photos that shows one person from every one of `views`."""
-    photos = photos[photos["view"].isin(views)]
-    scan = ["subject_id", "reference"]
-    sets = photos.assign(take=photos.groupby([*scan, "view"]).cumcount()).groupby([*scan, "take"])["error"]
-    return sets.mean()[sets.size() == len(views)].reset_index()

@@ -8,7 +8,7 @@ from shapednet_tf.cohort.views import in_views
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import training_subjects
-from shapednet_tf.evaluation.scoring import readings_table, with_verdicts
+from shapednet_tf.evaluation.scoring import raw_table, with_verdicts
 from shapednet_tf.images.canvas import Canvas, map_canvases
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.progress import say
@@ -41,15 +41,24 @@ def new_people(cohort: Cohort, views: tuple[str, ...], trained_on: pd.DataFrame)
     return rows.drop(columns="fold", errors="ignore"), len(known)
 
 
-def score(rows: pd.DataFrame, signatures: Signatures, settings: Settings) -> pd.DataFrame:
-    readable, inference = rows["sha256"].notna(), signatures.inference
-    paths = rows.loc[readable, "path"].tolist()
-    readings = inference.read_all(
-        map_canvases(lambda batch: list(map(_canvas, batch)), paths, inference.network.canvas_px)
+def read_cohort(rows: pd.DataFrame, signatures: Signatures) -> pd.DataFrame:
+    """The `raw_table` of rows whose photos can be read."""
+    inference, fitted = signatures.inference, signatures.fitted
+    batches = map_canvases(
+        lambda batch: list(map(_canvas, batch)), rows["path"].tolist(), inference.network.canvas_px
     )
-    read = readings_table(rows[readable], signatures.target, readings, signatures.calibration, settings.views)
-    rest = rows[~readable].assign(reference=rows[signatures.target][~readable], status="unreadable")
-    return pd.concat([with_verdicts(read, signatures.calibration, settings), rest]).sort_index()
+    return raw_table(
+        rows, inference.read_all(batches), fitted.calibration, fitted.estimators, signatures.views
+    )
+
+
+def score(rows: pd.DataFrame, signatures: Signatures, settings: Settings) -> pd.DataFrame:
+    readable = rows["sha256"].notna()
+    scored = with_verdicts(read_cohort(rows[readable], signatures), signatures.fitted, settings)
+    rest = rows[~readable].assign(
+        reference=rows[signatures.target][~readable], status="unreadable", status_with_inputs="unreadable"
+    )
+    return pd.concat([scored, rest]).sort_index()
 
 
 def _canvas(item: Canvas | InputError) -> Canvas:

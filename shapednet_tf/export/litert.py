@@ -8,33 +8,46 @@ from pathlib import Path
 import tensorflow as tf
 
 from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
-from shapednet_tf.export.saved_model import describe
-from shapednet_tf.export.warmup import stripes
-from shapednet_tf.images.canvas import read_canvas, stack
+from shapednet_tf.export.saved_model import check_inputs, describe
 from shapednet_tf.inference import statuses
-from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.inference.answers import without_outline
+from shapednet_tf.inference.signatures import Signatures, traced
 from shapednet_tf.runtime import native_silence
 from shapednet_tf.schema.columns import VIEWS
+from shapednet_tf.schema.inputs import ESTIMATORS, SEX_CODES
 
 
 def write_litert(signatures: Signatures, folder: Path, interval_level: float, card: str) -> None:
     """Write the model into `folder`, with built-in operators only, and compare it with the run."""
-    inputs = stack([read_canvas(stripes("PNG"), signatures.inference.network.canvas_px)])
+    inputs, specs = check_inputs(signatures), signatures.canvas_specs
+    numbers, photo = (
+        traced(lambda **given: without_outline(signatures.of_canvas(**given)), specs, batch=1),
+        [name for name in specs if name != "inputs"],
+    )
     module = tf.Module()
-    specs = [tf.TensorSpec(values.shape, values.dtype, name) for name, values in inputs.items()]
-    module.numbers = tf.function(signatures.numbers, input_signature=specs, autograph=False)
-    module.check = tf.function(signatures.self_check, input_signature=[tf.TensorSpec([1], name="level")])
+    module.endpoints = {
+        "serving_default": traced(
+            lambda **canvas: numbers(*canvas.values(), inputs["inputs"]),
+            {name: specs[name] for name in photo},
+            batch=1,
+        ),
+        "self_check": traced(signatures.self_check, {"level": ((), tf.float32)}, batch=1),
+        **({"with_inputs": numbers} if signatures.fitted.estimators.inputs else {}),
+    }
     with tempfile.TemporaryDirectory() as scratch, native_silence(), warnings.catch_warnings(action="ignore"):
-        tf.saved_model.save(module, scratch, {"serving_default": module.numbers, "self_check": module.check})
+        tf.saved_model.save(module, scratch, dict(module.endpoints))
         model = tf.lite.TFLiteConverter.from_saved_model(scratch).convert()
         runner = tf.lite.Interpreter(model_content=model).get_signature_runner
-        found = runner("serving_default")(**inputs) | runner("self_check")(level=CHECK_LEVEL)
-    require_agreement(found, signatures.numbers(**inputs) | signatures.expected_self_check(CHECK_LEVEL))
+        found = runner("serving_default")(**{name: inputs[name] for name in photo})
+        found |= runner("self_check")(level=CHECK_LEVEL)
+    require_agreement(found, numbers(*inputs.values()) | signatures.expected_self_check(CHECK_LEVEL))
 
     texts = {
         "statuses": statuses.STATUSES,
         "reasons": statuses.reasons(signatures.synthetic, signatures.views),
         "view_names": VIEWS,
+        "estimator_names": ESTIMATORS[:2],
+        "sex_codes": SEX_CODES,
     }
     about = json.dumps(describe(signatures, interval_level) | texts, indent=2)
     (folder / "model.tflite").write_bytes(model)

@@ -9,17 +9,22 @@ import tensorflow as tf
 from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
 from shapednet_tf.export.warmup import stripes, write_warmup
 from shapednet_tf.images.canvas import read_canvas, stack
+from shapednet_tf.inference.answers import without_outline
 from shapednet_tf.inference.predictor import ABOUT, FORMAT_VERSION
 from shapednet_tf.inference.served import Served
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.inference.statuses import STATUSES
 from shapednet_tf.schema.columns import VIEWS
+from shapednet_tf.schema.inputs import ESTIMATORS
 
 
 def describe(signatures: Signatures, interval_level: float) -> dict[str, object]:
     return {
         "format_version": FORMAT_VERSION,
         "target": signatures.target,
+        "targets": signatures.fitted.estimators.targets,
+        "quantities": signatures.quantities,
+        "inputs": signatures.fitted.estimators.inputs,
         "synthetic": signatures.synthetic,
         "views": signatures.views,
         "interval_level": interval_level,
@@ -28,10 +33,15 @@ def describe(signatures: Signatures, interval_level: float) -> dict[str, object]
     }
 
 
+def check_inputs(signatures: Signatures) -> dict[str, np.ndarray]:
+    canvas = stack([read_canvas(stripes("PNG"), signatures.inference.network.canvas_px)])
+    return canvas | {"inputs": np.asarray(signatures.no_inputs(canvas["aspect"]))}
+
+
 def write_saved_model(signatures: Signatures, folder: Path, interval_level: float, card: str) -> None:
     """Write the model into `folder`, reload it as Serving does, and compare it with the run."""
     module = tf.Module()
-    module.endpoints = signatures.traced()
+    module.endpoints = signatures.served()
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), dict(module.endpoints), options)
     (folder / ABOUT).parent.mkdir()
@@ -40,12 +50,13 @@ def write_saved_model(signatures: Signatures, folder: Path, interval_level: floa
     write_warmup(folder)
 
     photo = stripes("PNG")
-    expected = signatures.numbers(**stack([read_canvas(photo, signatures.inference.network.canvas_px)]))
+    expected = without_outline(signatures.of_canvas(**check_inputs(signatures)))
     served = Served(folder, through_loader=True)
     found = served("serving_default", photo_bytes=[photo])
     places = {
         "status": STATUSES.index(found["status"][0].decode()),
         "view": ["", *VIEWS].index(found["view"][0].decode()) - 1,
+        "estimator": ["", *ESTIMATORS].index(found["estimator"][0].decode()) - 1,
     }
     require_agreement(found | {name: np.array([place]) for name, place in places.items()}, expected)
     require_agreement(served("self_check", level=CHECK_LEVEL), signatures.expected_self_check(CHECK_LEVEL))

@@ -34,6 +34,13 @@ def read_canvas(source: Source, side_px: int) -> Canvas:
     return canvas_of(photo.pixels, side_px)._replace(size_px=(photo.width_px, photo.height_px))
 
 
+def try_canvas(source: Source, side_px: int) -> Canvas | UnreadablePhoto:
+    try:
+        return read_canvas(source, side_px)
+    except UnreadablePhoto as fault:
+        return fault
+
+
 def canvas_of(pixels: np.ndarray, side_px: int) -> Canvas:
     image = Image.fromarray(pixels)
     # Pillow rounds between the two axes. Their order is fixed here, so that the graph can round alike.
@@ -46,15 +53,8 @@ def map_canvases(
     work: Callable[[list[Canvas | UnreadablePhoto]], Result], sources: Sequence[Source], side_px: int
 ) -> Iterator[Result]:
     """Decode and work on several batches at once, and give the results in order. A bad file stops nothing."""
-
-    def attempt(source: Source) -> Canvas | UnreadablePhoto:
-        try:
-            return read_canvas(source, side_px)
-        except UnreadablePhoto as fault:
-            return fault
-
     batches = in_batches(sources, side_px)
-    results = in_order(lambda batch: work([attempt(source) for source in batch]), batches)
+    results = in_order(lambda batch: work([try_canvas(source, side_px) for source in batch]), batches)
     return track(results, "Reading photos", len(batches))
 
 

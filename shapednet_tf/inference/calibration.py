@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
@@ -11,21 +12,42 @@ from shapednet_tf.network.boxes import Tensor
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Stored:
+    """A dataclass of arrays, numbers and tuples of names, in an .npz file."""
+
+    def save(self, path: Path) -> None:
+        values = {name: np.array(v, str) if isinstance(v, tuple) else v for name, v in asdict(self).items()}
+        with replacing(path) as scratch:
+            np.savez(scratch, allow_pickle=False, **values)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        def plain(array: np.ndarray) -> Any:
+            return tuple(array.tolist()) if array.dtype.kind == "U" else array if array.ndim else array.item()
+
+        with np.load(path, allow_pickle=False) as saved:
+            return cls(**{name: plain(array) for name, array in saved.items()})
+
+
+def empty() -> np.ndarray:
+    return np.zeros(0, "float32")
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Stored):
     feature_mean: np.ndarray  # [features], of the training photos
     whitening: np.ndarray  # [features, features]
     lowest: float  # estimates outside these are guesses beyond anybody the model has seen
     highest: float
     max_distance: float = np.inf
-    half_width: float = np.inf  # of one photo's interval; infinite with too few people
-    combined_half_width: float = np.inf  # of the mean of one photo from each view
+    half_width: float = np.inf  # the main target's median, from one photo alone; infinite with too few people
+    combined_half_width: float = np.inf  # the same for one photo from each view
     people: int = 0
     max_spread: float = np.inf  # of one person's estimates, where the cohort has repeats to show it
-    # Linear probes on a reading's `detail`, [features + 1, outputs] with the bias last. Empty where not
-    # fitted.
-    alteration_probe: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), "float32"))
-    alteration_limits: np.ndarray = field(default_factory=lambda: np.zeros(0, "float32"))
-    view_probe: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), "float32"))
+    # Linear probes on `detail`, [features + 1, outputs] with the bias last. Empty where not fitted.
+    alteration_probe: np.ndarray = field(default_factory=empty)
+    alteration_limits: np.ndarray = field(default_factory=empty)
+    view_probe: np.ndarray = field(default_factory=empty)
 
     @property
     def spread_limit(self) -> float:
@@ -43,15 +65,6 @@ class Calibration:
     def view(self, by_finder: Tensor, detail: Tensor) -> Tensor:
         """The probability of each of `VIEWS`, [batch, 4], or [batch, 0] for a model that cannot tell."""
         return tf.nn.softmax(_probed(self.view_probe, detail)) if self.view_probe.size else by_finder
-
-    def save(self, path: Path) -> None:
-        with replacing(path) as scratch:
-            np.savez(scratch, **asdict(self))
-
-    @classmethod
-    def load(cls, path: Path) -> "Calibration":
-        with np.load(path, allow_pickle=False) as saved:
-            return cls(**{name: array if array.ndim else array.item() for name, array in saved.items()})
 
 
 def _probed(probe: np.ndarray, detail: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ LogicalNot LogicalOr MapDataset MatMul Max MaxPool Maximum Mean Min Minimum Mul 
 OnesLike Pack Pad PadV2 PartitionedCall Placeholder Prod Range RealDiv Relu Reshape ResizeNearestNeighbor
 ReverseV2 RightShift Rsqrt ScaleAndTranslate ScatterNd Select SelectV2 Shape Sigmoid Size Slice Softmax Split
 SplitV Sqrt Square Squeeze StatefulPartitionedCall StatelessCase StatelessIf StatelessWhile StopGradient
-StridedSlice StringLength Sub Substr Sum TensorDataset TensorListFromTensor TensorListGetItem
+StridedSlice StringLength StringLower Sub Substr Sum TensorDataset TensorListFromTensor TensorListGetItem
 TensorListReserve TensorListSetItem TensorListStack TensorSliceDataset Tile Transpose Unpack Where While
 ZerosLike
 """.split()  # noqa: SIM905

@@ -1,156 +1,178 @@
 """The predictor as a graph: from photos to whole records. docs/serving.md lists the signatures."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.inference import statuses
-from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.answers import Answers, Tensors, without_outline
 from shapednet_tf.inference.decoding import decode, squeeze
-from shapednet_tf.inference.model import InferenceModel, RawOutputs
-from shapednet_tf.inference.signs import ASPECT_OF_VIEW, fitted_aspects, signs_of
 from shapednet_tf.network.finder import APPEARANCE_FEATURES
-from shapednet_tf.schema.columns import VIEWS
-from shapednet_tf.schema.records import NULL
+from shapednet_tf.schema.columns import VIEWS, spellings
+from shapednet_tf.schema.inputs import ESTIMATORS, SEX_CODES
+from shapednet_tf.schema.records import NULL, estimate_fields
 
-Record = dict[str, tf.Tensor]
+Specs = dict[str, tuple[tuple[int | None, ...], tf.DType]]
+UNKNOWN_SEX = 2.0  # which no cohort has
+
+
+def traced(function: Callable[..., Any], specs: Specs, batch: int | None = None) -> Any:
+    """`function` takes its tensors by name."""
+    inputs = [tf.TensorSpec((batch, *shape), dtype, name) for name, (shape, dtype) in specs.items()]
+    return tf.function(
+        lambda *tensors: function(**dict(zip(specs, tensors, strict=True))),
+        input_signature=inputs,
+        autograph=False,
+    )
 
 
 @dataclass(frozen=True)
-class Signatures:
-    inference: InferenceModel
-    calibration: Calibration
-    target: str
+class Signatures(Answers):
     synthetic: bool
-    views: tuple[str, ...]
 
-    def traced(self) -> dict[str, Any]:
+    @property
+    def target(self) -> str:
+        return self.quantities[0]
+
+    @property
+    def canvas_specs(self) -> Specs:
         side = self.inference.network.canvas_px
+        sizes: Specs = {"aspect": ((), tf.float32), "size_px": ((2,), tf.float32)}
+        return {"canvas": ((side, side, 3), tf.uint8), **sizes, "inputs": ((self._input_count,), tf.float32)}
 
-        def trace(function: Callable[..., Record], **inputs: tuple[tuple[int | None, ...], tf.DType]) -> Any:
-            specs = [tf.TensorSpec((None, *shape), dtype, name) for name, (shape, dtype) in inputs.items()]
-            return tf.function(function, input_signature=specs, autograph=False)
+    @property
+    def _input_count(self) -> int:
+        return max(len(self.fitted.estimators.inputs), 1)
 
-        texts, numbers = ((None,), tf.string), ((None,), tf.float32)
-        canvas = {
-            "canvas": ((side, side, 3), tf.uint8),
-            "aspect": ((), tf.float32),
-            "size_px": ((2,), tf.float32),
+    def no_inputs(self, like: tf.Tensor) -> tf.Tensor:
+        return tf.fill([tf.shape(like)[0], self._input_count], NULL)
+
+    def served(self) -> dict[str, Any]:
+        names, texts = self.fitted.estimators.inputs, ((None,), tf.string)
+        measures: Specs = {name: ((), tf.string if name == "sex" else tf.float32) for name in names}
+        files: Specs = {"photo_bytes": ((), tf.string)}
+        each = ((None, len(self.fitted.estimators.targets)), tf.float32)
+        from_files = traced(self.from_files, files | {"inputs": self.canvas_specs["inputs"]})
+
+        def photos(photo_bytes: tf.Tensor, **given: tf.Tensor) -> Tensors:
+            return from_files(photo_bytes, self._stacked(photo_bytes, given))
+
+        def people(photo_bytes: tf.Tensor, **given: tf.Tensor) -> Tensors:
+            return self.person(photo_bytes, self._stacked(photo_bytes, given), from_files)
+
+        records: Specs = {"status": texts, "reason": texts, "view": texts, "values": each, "highs": each}
+        signatures = {
+            "serving_default": traced(photos, files),
+            "pixels": traced(self.from_pixels, {"pixels": ((None, None, 3), tf.uint8)}),
+            "person": traced(people, {"photo_bytes": texts}),
+            "canvas": self.from_canvas,
+            "self_check": traced(self.self_check, {"level": ((), tf.float32)}),
+            "combine": traced(self.combine, records | {"inputs": self.canvas_specs["inputs"]}),
         }
-        from_files = trace(self.from_files, photo_bytes=((), tf.string))
-        return {
-            "serving_default": from_files,
-            "pixels": trace(self.from_pixels, pixels=((None, None, 3), tf.uint8)),
-            "person": trace(lambda photo_bytes: self.person(photo_bytes, from_files), photo_bytes=texts),
-            "canvas": trace(self.from_canvas, **canvas),
-            "self_check": trace(self.self_check, level=((), tf.float32)),
-            "combine": trace(self.combine, status=texts, reason=texts, estimate=numbers, view=texts),
-        }
+        if names:
+            signatures["with_inputs"] = traced(photos, files | measures)
+            signatures["person_with_inputs"] = traced(people, {"photo_bytes": texts} | measures)
+        return signatures
 
-    def status(self, readings: RawOutputs) -> tf.Tensor:
-        signs = signs_of(readings, self.calibration, self.views)
-        return statuses.judge(signs, self.calibration, by_finder=self.inference.finder is not None)
+    @cached_property
+    def from_canvas(self) -> Any:
+        def answer(**tensors: tf.Tensor) -> Tensors:
+            # Some CPU kernels fail on an empty batch, so it gets one blank canvas, whose answer is dropped.
+            count = tf.size(tensors["aspect"])
+            spare = [[0, tf.cast(count == 0, tf.int32)]]
+            padded = (
+                tf.pad(x, spare + [[0, 0]] * (len(x.shape) - 1), constant_values=1) for x in tensors.values()
+            )
+            record = {name: values[:count] for name, values in self.of_canvas(*padded).items()}
+            label = tf.where(record["status"] == statuses.NO_PERSON, "", "person")
+            return self._in_words(record) | {
+                "view": tf.gather(["", *VIEWS], record["view"] + 1),
+                "label": label,
+            }
 
-    def numbers(self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Record:
-        """A record without text, which LiteRT can give too: `status` and `view` are places in their lists."""
-        readings = self.inference.read(canvas, aspect)
-        status, view = self.status(readings), self.calibration.view(readings.view, readings.detail)
-        # A model's own probe knows the views of photos like its own, and of no others.
-        knows_view = (
-            status != statuses.NO_PERSON
-            if self.inference.finder
-            else (status == statuses.OK) | (status == statuses.WRONG_VIEW)
-        )
-        box = readings.box * tf.concat([size_px, size_px], axis=1)
-        return {
-            "status": status,
-            **self._answer(status == statuses.OK, readings.estimate, self.calibration.half_width),
-            "box": tf.where(status[:, None] == statuses.NO_PERSON, NULL, box),
-            "confidence": readings.confidence,
-            "view": tf.where(knows_view, tf.argmax(view, 1, tf.int32), -1)
-            if view.shape[1]
-            else 0 * status - 1,
-        }
+        return traced(answer, self.canvas_specs)
 
-    def from_canvas(self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Record:
-        # Some CPU kernels fail on an empty batch, so it is given one blank canvas whose answer is dropped.
-        count = tf.size(aspect)
-        spare = [[0, tf.cast(count == 0, tf.int32)]]
-        padded = (
-            tf.pad(x, spare + [[0, 0]] * (len(x.shape) - 1), constant_values=1)
-            for x in (canvas, aspect, size_px)
-        )
-        record = {name: values[:count] for name, values in self.numbers(*padded).items()}
-        status = record["status"]
-        return record | {
-            "status": tf.gather(statuses.STATUSES, status),
-            "reason": tf.gather(statuses.reasons(self.synthetic, self.views), status),
-            "view": tf.gather(["", *VIEWS], record["view"] + 1),
-            "label": tf.where(status == statuses.NO_PERSON, "", "person"),
-            "synthetic": tf.fill([count], self.synthetic),
-        }
-
-    def from_pixels(self, pixels: tf.Tensor) -> Record:
+    def from_pixels(self, pixels: tf.Tensor) -> Tensors:
         count, height, width = tf.unstack(tf.shape(pixels)[:3])
         size_px = tf.tile(tf.cast([[width, height]], tf.float32), (count, 1))
         canvas = squeeze(pixels, self.inference.network.canvas_px)
-        return self.from_canvas(canvas, size_px[:, 0] / size_px[:, 1], size_px)
+        return without_outline(
+            self.from_canvas(canvas, size_px[:, 0] / size_px[:, 1], size_px, self.no_inputs(pixels))
+        )
 
-    def from_files(self, photo_bytes: tf.Tensor) -> Record:
-        *inputs, fault = decode(photo_bytes, self.inference.network.canvas_px)
-        record, readable = self.from_canvas(*inputs), fault == ""
-        instead = {
-            "status": "unreadable",
-            "reason": fault,
-            "label": "",
-            "view": "",
-            "synthetic": self.synthetic,
+    def from_files(self, photo_bytes: tf.Tensor, inputs: tf.Tensor) -> Tensors:
+        *decoded, fault = decode(photo_bytes, self.inference.network.canvas_px)
+        return self._refused(
+            without_outline(self.from_canvas(*decoded, inputs)), fault != "", "unreadable", fault
+        )
+
+    def person(
+        self, photo_bytes: tf.Tensor, inputs: tf.Tensor, from_files: Callable[..., Tensors]
+    ) -> Tensors:
+        shape = tf.shape(photo_bytes)
+        each = tf.reshape(tf.tile(inputs, [1, shape[1]]), (-1, self._input_count))
+        records = from_files(tf.reshape(photo_bytes, [-1]), each)
+        fields = estimate_fields(self.fitted.estimators.targets).values()
+        values, highs = (
+            tf.stack([tf.reshape(records[names[place]], shape) for names in fields], axis=2)
+            for place in (0, 2)
+        )
+        status, reason, view = (tf.reshape(records[name], shape) for name in ("status", "reason", "view"))
+        return self.combine(status, reason, view, values, highs, inputs)
+
+    def combine(
+        self,
+        status: tf.Tensor,
+        reason: tf.Tensor,
+        view: tf.Tensor,
+        values: tf.Tensor,
+        highs: tf.Tensor,
+        inputs: tf.Tensor,
+    ) -> Tensors:
+        """One answer from each person's records [batch, photos], or the first of their refusals."""
+        first = tf.argmax(tf.cast(status != "ok", tf.int32), axis=1)
+        status, reason = (tf.gather(texts, first, batch_dims=1) for texts in (status, reason))
+        record = self._in_words(
+            self.of_person(values, highs, _code(view, dict(zip(VIEWS, range(4), strict=True)), -1), inputs)
+        )
+        return self._refused(record, status != "ok", status, reason)
+
+    def _stacked(self, like: tf.Tensor, given: Tensors) -> tf.Tensor:
+        if not given:
+            return self.no_inputs(like)
+        if "sex" in given:
+            codes = {word: SEX_CODES[str(sex)] for word, sex in spellings("sex").items()} | {"": NULL}
+            given = given | {"sex": _code(tf.strings.lower(given["sex"]), codes, UNKNOWN_SEX)}
+        return tf.stack(list(given.values()), axis=1)
+
+    def _in_words(self, record: Tensors) -> Tensors:
+        return record | {
+            "status": tf.gather(statuses.STATUSES, record["status"]),
+            "reason": tf.gather(statuses.reasons(self.synthetic, self.views), record["status"]),
+            "estimator": tf.gather(["", *ESTIMATORS], record["estimator"] + 1),
+            "synthetic": tf.fill(tf.shape(record["status"]), self.synthetic),
         }
+
+    def _refused(self, record: Tensors, where: tf.Tensor, status: Any, reason: tf.Tensor) -> Tensors:
+        instead = {"status": status, "reason": reason, "synthetic": self.synthetic}
         return {
-            name: tf.where(readable[:, None] if name == "box" else readable, values, instead.get(name, NULL))
+            name: tf.where(
+                where[:, None] if name == "box" else where,
+                instead.get(name, "" if values.dtype == tf.string else NULL),
+                values,
+            )
             for name, values in record.items()
         }
 
-    def person(self, photo_bytes: tf.Tensor, from_files: Callable[[tf.Tensor], Record]) -> Record:
-        records = from_files(tf.reshape(photo_bytes, [-1]))
-        by_person = (
-            tf.reshape(records[n], tf.shape(photo_bytes)) for n in ("status", "reason", self.target, "view")
-        )
-        return self.combine(*by_person)
-
-    def combine(self, status: tf.Tensor, reason: tf.Tensor, estimate: tf.Tensor, view: tf.Tensor) -> Record:
-        """One answer from each person's records [batch, photos]: their mean, or a refusal."""
-        first = tf.argmax(tf.cast(status != "ok", tf.int32), axis=1)
-        status, reason = (tf.gather(texts, first, batch_dims=1) for texts in (status, reason))
-        spread = tf.reduce_max(estimate, axis=1) - tf.reduce_min(estimate, axis=1)
-        apart = (status == "ok") & (spread > self.calibration.spread_limit)
-        status, reason = (
-            tf.where(apart, statuses.INCONSISTENT, status),
-            tf.where(apart, statuses.TOO_FAR_APART, reason),
-        )
-        # The narrower interval was calibrated on one photo from each view, in equal shares.
-        photos = tf.reduce_sum(tf.cast(view[..., None] == np.array(VIEWS), tf.float32), axis=1)
-        distinct = tf.matmul(tf.minimum(photos, 1), ASPECT_OF_VIEW)
-        shares = tf.matmul(photos, ASPECT_OF_VIEW) * len(self.views)
-        needed, count = fitted_aspects(self.views), tf.cast(tf.shape(estimate)[1], tf.float32)
-        every_view = tf.reduce_all((distinct >= needed) & (shares == needed * count), axis=1)
-        half_width = tf.where(every_view, self.calibration.combined_half_width, self.calibration.half_width)
-        return {
-            "status": status,
-            "reason": reason,
-            **self._answer(status == "ok", tf.reduce_mean(estimate, axis=1), half_width),
-            "synthetic": tf.fill(tf.shape(status), self.synthetic),
-        }
-
-    def self_check(self, level: tf.Tensor) -> Record:
+    def self_check(self, level: tf.Tensor) -> Tensors:
         """The raw estimate for a grey ramp. It checks an export, since only a person gets a number."""
         return {"raw": self.inference.forward(self._ramps(level))["fat"][:, 0]}
 
-    def expected_self_check(self, level: tf.Tensor) -> Record:
+    def expected_self_check(self, level: tf.Tensor) -> Tensors:
         """The same from the run's own Keras model."""
         return {"raw": self.inference.model(self._ramps(level))["fat"][:, 0]}
 
@@ -164,10 +186,9 @@ class Signatures:
             else ramps
         )
 
-    def _answer(self, ok: tf.Tensor, estimate: tf.Tensor, half_width: Any) -> Record:
-        bounded = tf.logical_and(ok, half_width < math.inf)
-        return {
-            self.target: tf.where(ok, estimate, NULL),
-            "low": tf.where(bounded, tf.maximum(estimate - half_width, 0), NULL),
-            "high": tf.where(bounded, estimate + half_width, NULL),
-        }
+
+def _code(texts: tf.Tensor, codes: dict[str, Any], otherwise: Any) -> tf.Tensor:
+    matches = tf.cast(texts[..., None] == np.array([text.encode() for text in codes]), tf.int32)
+    return tf.gather(
+        [otherwise, *codes.values()], tf.reduce_sum(matches * tf.range(1, len(codes) + 1), axis=-1)
+    )

@@ -31,15 +31,18 @@ REASONS = {
     "the {views}.",
     "altered": "The body does not look as the training photos' do. Check that the photo is not stretched, "
     "that no loose cloth hides the waist, and that nothing is held before it.",
+    "mismatched_inputs": "The body in the photo does not fit the height and weight given. Check that they "
+    "are this person's, in centimetres and kilograms, and that no coat or loose cloth hides the body.",
+    "outside_cohort": "The person's sex, age or size is outside those that the model learned from. Check the "
+    "measures and their units. If they are right, the model is not for this person.",
+    # For several photos together.
+    "inconsistent": "The photos' estimates are too far apart for one person. Check that all show the same "
+    "person on one day.",
 }
 STATUSES = tuple(REASONS)
-OK, NO_PERSON, SEVERAL_PEOPLE, CUT_OFF, UNFAMILIAR, WRONG_VIEW, ALTERED = range(len(STATUSES))
+OK, NO_PERSON, SEVERAL_PEOPLE, CUT_OFF, UNFAMILIAR, WRONG_VIEW, ALTERED = range(7)
+MISMATCHED_INPUTS, OUTSIDE_COHORT, INCONSISTENT = range(7, len(STATUSES))
 TWINS_ONLY = " This model learned from rendered twins; for a real person, fit one on real people."
-# For several photos together.
-INCONSISTENT = "inconsistent"
-TOO_FAR_APART = (
-    "The photos' estimates are too far apart for one person. Check that all show the same person on one day."
-)
 
 
 class Signs(NamedTuple):

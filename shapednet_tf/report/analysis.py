@@ -1,6 +1,6 @@
 """The predictions, made ready for a report, and the results that several of its parts share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,18 +10,23 @@ from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.schema.columns import SPLITS
-from shapednet_tf.schema.measures import measure_of
+from shapednet_tf.schema.inputs import ESTIMATORS, FROM_PERCENTAGE, PHOTO, PHOTO_AND_INPUTS, result_column
+from shapednet_tf.schema.measures import BODY_FAT, measure_of
 from shapednet_tf.stats import agreement
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired
-from shapednet_tf.stats.equations import tape_estimates
+from shapednet_tf.stats.equations import equation_offsets, tape_estimates
 from shapednet_tf.stats.means import Interval
 from shapednet_tf.stats.repeatability import Repeatability, repeatability
+from shapednet_tf.tables.results import result_name
 
 NUMBERS = ("reference", "estimate", "low", "high", "confidence", "iou")
 OVERALL_MEAN = "The overall mean"
 SEX_MEAN = "Each sex's mean"
 RELATIVE_MARGIN = 0.05
+METHODS = dict(
+    zip(ESTIMATORS, ("the photo alone", "the photo with the inputs", "the inputs alone"), strict=True)
+)
 
 
 def complete(predictions: pd.DataFrame, *, twins: bool) -> pd.DataFrame:
@@ -31,9 +36,12 @@ def complete(predictions: pd.DataFrame, *, twins: bool) -> pd.DataFrame:
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     rows[list(NUMBERS)] = rows.reindex(columns=NUMBERS).astype(float)
     rows["synthetic"] = rows["synthetic"].eq(True)
+    return with_coverage(rows)
+
+
+def with_coverage(rows: pd.DataFrame) -> pd.DataFrame:
     covered = rows["reference"].between(rows["low"], rows["high"]).astype(float)
-    rows["covered"] = covered.where(rows[["reference", "low", "high"]].notna().all(axis=1))
-    return rows
+    return rows.assign(covered=covered.where(rows[["reference", "low", "high"]].notna().all(axis=1)))
 
 
 def judged_split(rows: pd.DataFrame) -> str:
@@ -57,6 +65,35 @@ class Analysis:
     terms: Terms
     facts: RunFacts | None = None
     stated_margin: float | None = None
+
+    @cached_property
+    def estimators(self) -> dict[str, dict[str, "Analysis"]]:
+        """For each target of a run, the same analysis of each estimator that it has."""
+        if not self.facts:
+            return {}
+        ways = ESTIMATORS if self.facts.inputs else ESTIMATORS[:1]
+        found = {target: {way: self._of(target, way) for way in ways} for target in self.facts.targets}
+        return found | {
+            name: {way: _mass(name, found[BODY_FAT][way]) for way in ways[1:]} for name in self.facts.derived
+        }
+
+    def _of(self, target: str, estimator: str) -> "Analysis":
+        if (target, estimator) == (self.terms.target, PHOTO):
+            return self
+        name = result_column(target, estimator)
+        theirs = {
+            "reference": result_name(target),
+            "estimate": name,
+            "low": f"{name}_low",
+            "high": f"{name}_high",
+        }
+        values = self.rows.reindex(columns=list(theirs.values())).astype(float).set_axis(list(theirs), axis=1)
+        rows = self.rows.assign(**values)
+        if estimator != PHOTO:
+            rows["status"] = self.rows["status_with_inputs"] if estimator == PHOTO_AND_INPUTS else "ok"
+        reference = self.terms.reference if target == self.terms.target else "the reference"
+        terms = replace(self.terms, target=target, reference=reference, method=METHODS[estimator])
+        return Analysis(with_coverage(rows), terms, self.facts)
 
     @cached_property
     def split(self) -> str:
@@ -126,4 +163,27 @@ class Analysis:
         if len(means) > 1:
             by_sex = self.scored["sex"].map(means).astype(np.float64)
             guesses[SEX_MEAN] = by_sex.fillna(guesses[OVERALL_MEAN])
-        return guesses.join(tape_estimates(self.scored)) if self.terms.is_body_fat else guesses
+        return guesses.join(self._equations()) if self.terms.is_body_fat else guesses
+
+    def _equations(self) -> pd.DataFrame:
+        """Beside a fitted model, each equation learns an offset from the same people as the model did."""
+        estimates, facts = tape_estimates(self.scored), self.facts
+        if facts is None:
+            return estimates
+        training = self.rows[self.rows["split"] == "train"]
+        folds = self.scored["fold"] if facts.cross_validated and "fold" in self.scored else None
+        for fold, rows in [(None, self.scored)] if folds is None else self.scored.groupby(folds):
+            offsets = facts.equation_offsets
+            if offsets is None:
+                offsets = equation_offsets(training if fold is None else training[training["fold"] != fold])
+            estimates.loc[rows.index] += pd.Series(offsets, estimates.columns, float).fillna(0)
+        return estimates
+
+
+def _mass(name: str, fat: Analysis) -> Analysis:
+    """Fat mass or fat-free mass, from the percentage and the weight."""
+    (whole, share), names = FROM_PERCENTAGE[name], ["reference", "estimate", "low", "high"]
+    masses = (whole + share * fat.rows[names] / 100).mul(fat.rows.get("weight_kg", np.nan), axis="index")
+    if share < 0:
+        masses = masses.rename(columns={"low": "high", "high": "low"})
+    return replace(fat, rows=fat.rows.assign(**masses), terms=replace(fat.terms, target=name))

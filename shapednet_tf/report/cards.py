@@ -4,17 +4,20 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from shapednet_tf.report.terms import Terms, sentence
+from shapednet_tf.report.terms import BODY_FAT_SCALE, Terms, sentence
+from shapednet_tf.schema.inputs import PHOTO_AND_INPUTS
+from shapednet_tf.schema.records import Estimate, Record, shown
 
 WIDTH, PHOTO_HEIGHT, PANEL_HEIGHT, FOOTER_HEIGHT, MARGIN = 720, 880, 300, 56, 40
 INK, MUTED, TRACK, BACKDROP = "#1c2733", "#5d6b7a", "#dde3e9", "#eef1f4"
 BLUE, PALE_BLUE, ORANGE, RED = "#0072b2", "#a9d2ea", "#c25400", "#b3261e"
-BODY_FAT_SCALE = (5.0, 60.0)
+ROW_HEIGHT = 44
 # Pillow draws shapes without smoothing, so the card is drawn large and then reduced.
 OVERSAMPLE = 2
 
@@ -31,8 +34,9 @@ def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
 class _Card:
     """A blank card, drawn on in the pixels of the finished one."""
 
-    def __init__(self) -> None:
-        height = PHOTO_HEIGHT + PANEL_HEIGHT + FOOTER_HEIGHT
+    def __init__(self, more_px: int) -> None:
+        self.footer_top = PHOTO_HEIGHT + PANEL_HEIGHT + more_px
+        height = self.footer_top + FOOTER_HEIGHT
         self.image = Image.new("RGB", (WIDTH * OVERSAMPLE, height * OVERSAMPLE), "white")
         self._draw = ImageDraw.Draw(self.image)
 
@@ -74,13 +78,15 @@ def exam_card(
     The record's box is in pixels of the full photo, and `scale` is the size of `pixels` over that photo's.
     `level` is that of the record's interval.
     """
-    card = _Card()
+    others = list(record.estimates.items())[1:] if isinstance(record, Record) else []
+    card = _Card(ROW_HEIGHT * len(others) + 16 * bool(others))
     card.box(0, 0, WIDTH, PHOTO_HEIGHT, fill=BACKDROP)
     if pixels is not None:
         _photo(card, pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels), record, scale)
     if record["status"] == "ok":
         known = None if reference is None or np.isnan(reference) else reference
         _result(card, record, Terms(target), known, level)
+        _others(card, others)
     else:
         _refusal(card, record)
     _footer(card, bool(record.get("synthetic")))
@@ -115,6 +121,9 @@ def _result(
     top, right = PHOTO_HEIGHT, WIDTH - MARGIN
     estimate, low, high = record[terms.target], record.get("low"), record.get("high")
     card.text(MARGIN, top + 56, sentence(terms.quantity), 26, MUTED)
+    if reference is None and record.get("estimator"):
+        source = "photo and measures" if record["estimator"] == PHOTO_AND_INPUTS else "photo alone"
+        card.text(right, top + 56, f"From the {source}", 20, MUTED, anchor="rs")
     card.text(MARGIN, top + 132, f"{estimate:.1f}", 72, BLUE, bold=True)
     card.text(
         MARGIN + card.length(f"{estimate:.1f}", 72, bold=True) + 6, top + 132, terms.value_unit, 32, BLUE
@@ -131,14 +140,24 @@ def _result(
     _ruler(card, estimate, interval, reference, terms)
 
 
+def _others(card: _Card, estimates: list[tuple[str, Estimate]]) -> None:
+    for row, (name, (value, low, high)) in enumerate(estimates):
+        terms, top = Terms(name), PHOTO_HEIGHT + PANEL_HEIGHT + row * ROW_HEIGHT
+        card.box(MARGIN, top, WIDTH - MARGIN, top + 0.5, fill=TRACK)
+        card.text(MARGIN, top + 31, shorten(sentence(terms.quantity), 24, placeholder="…"), 22, INK)
+        card.text(470, top + 31, f"{shown(value)} {terms.value_unit}", 22, BLUE, bold=True, anchor="rs")
+        if low is not None:
+            card.text(WIDTH - MARGIN, top + 31, f"{shown(low)} to {shown(high)}", 20, MUTED, anchor="rs")
+
+
 def _ruler(
     card: _Card, estimate: float, interval: tuple[float, float] | None, reference: float | None, terms: Terms
 ) -> None:
     """The estimate, its interval and the reference, along one scale."""
-    shown = [estimate, *(interval or ()), estimate if reference is None else reference]
-    room = max(np.ptp(shown), abs(estimate) / 10, 1)
-    usual = BODY_FAT_SCALE if terms.is_body_fat else (min(shown) - room, max(shown) + room)
-    ends = np.floor(min(*shown, usual[0])), np.ceil(max(*shown, usual[1]))
+    marks = [estimate, *(interval or ()), estimate if reference is None else reference]
+    room = max(np.ptp(marks), abs(estimate) / 10, 1)
+    usual = BODY_FAT_SCALE if terms.is_body_fat else (min(marks) - room, max(marks) + room)
+    ends = np.floor(min(*marks, usual[0])), np.ceil(max(*marks, usual[1]))
     y = PHOTO_HEIGHT + 232
 
     def x(value: float) -> float:
@@ -167,7 +186,7 @@ def _refusal(card: _Card, record: Mapping[str, Any]) -> None:
 
 
 def _footer(card: _Card, synthetic: bool) -> None:
-    top = PHOTO_HEIGHT + PANEL_HEIGHT
+    top = card.footer_top
     card.box(0, top, WIDTH, top + FOOTER_HEIGHT, fill=ORANGE if synthetic else BACKDROP)
     words = (
         "Synthetic: not validated on real people"

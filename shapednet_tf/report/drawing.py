@@ -1,7 +1,9 @@
 """Exam cards for predictions. They show the photo, so they are only ever drawn on request."""
 
+from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -13,7 +15,7 @@ CARD_PHOTO_PX = 900
 
 
 def draw(
-    source: Source, record: Record, target: str, level: float, reference: float | None = None
+    source: Source, record: Mapping[str, Any], target: str, level: float, reference: float | None = None
 ) -> Image.Image:
     try:
         photo = read_photo(source, min_side_px=CARD_PHOTO_PX)

@@ -33,6 +33,23 @@ class RunFacts:
     left_out_people: int = 0
     """People left out of that cohort because the model had learned from them."""
     notes: Sequence[str] = ()
+    other_targets: Sequence[str] = ()
+    from_population: Sequence[str] = ()
+    """The targets whose estimators with inputs started from NHANES."""
+    derived: Sequence[str] = ()
+    checks_bmi: bool = False
+    varied_width: bool = False
+    """Whether the interval's width depends on the person. `half_width` is then the median."""
+    equation_offsets: Mapping[str, float] | None = None
+    """For another cohort: what each published equation learned from the run's own."""
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.target, *self.other_targets
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return () if isinstance(self.settings.inputs, str) else self.settings.inputs
 
     @property
     def interval_level(self) -> float:

@@ -6,7 +6,7 @@ from itertools import chain
 
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.facts import RunFacts
-from shapednet_tf.report.terms import sentence
+from shapednet_tf.report.terms import in_words, sentence
 from shapednet_tf.schema.columns import SPLITS
 from shapednet_tf.stats.equations import CITATIONS
 from shapednet_tf.wording import counted
@@ -18,7 +18,7 @@ def methods_text(analysis: Analysis) -> str:
     facts = analysis.facts
     parts = [_cohort(analysis), _statistics(analysis)]
     if facts:
-        parts.insert(1, chain(_model(facts), _training(facts), _calibration(facts)))
+        parts.insert(1, chain(_model(facts), _training(facts), _estimators(facts), _calibration(facts)))
     return "\n\n".join(" ".join(sentences) for sentences in parts)
 
 
@@ -35,7 +35,8 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
     everyone = rows["subject_id"].nunique()
     who = counted(everyone, "subject") if rows["synthetic"].nunique() > 1 else terms.n_subjects(everyone)
     yield (
-        f"Estimates of {terms.quantity} by {terms.method} were compared with {terms.reference} in "
+        f"Estimates of {terms.quantity} by {'the photo model' if facts else terms.method} were compared "
+        f"with {terms.reference} in "
         f"{who} ({terms.n_readings(len(rows))})."
     )
     if twins := rows.loc[rows["synthetic"], "subject_id"].nunique():
@@ -67,7 +68,7 @@ def _model(facts: RunFacts) -> Iterator[str]:
         )
     else:
         yield f"The model was {SHAPEDNET}, a YOLOv3 person detector with a regression output ({details})."
-    yield f"It saw nothing but the photo (views: {', '.join(settings.views)})."
+    yield f"The network saw nothing but the photo (views: {', '.join(settings.views)})."
     if settings.finder:
         yield (
             "The person was found, and their posture and view were checked, by a finder built on frozen "
@@ -135,6 +136,28 @@ def _descent(facts: RunFacts) -> Iterator[str]:
         yield f"The weights of epoch {facts.best_epoch}, which had the lowest validation loss, were kept."
 
 
+def _estimators(facts: RunFacts) -> Iterator[str]:
+    if facts.other_targets:
+        yield (
+            f"Further outputs, for {in_words(facts.other_targets)}, were ridge regressions on the same "
+            "features."
+        )
+    if not facts.inputs:
+        return
+    yield (
+        f"A second estimator read {in_words(facts.inputs)} beside the network's features, by Bayesian ridge "
+        "regression. To measure what the photo adds, the same regression was fitted on the same subjects "
+        "without those features. The second estimator is the two averaged by their posterior probability."
+    )
+    if facts.from_population:
+        yield (
+            f"For {in_words(facts.from_population)}, both started from regressions fitted on NHANES adults "
+            "(1999-2004 and 2011-2018, as far as each has the measure), and learned what those missed."
+        )
+    if facts.checks_bmi:
+        yield "It refused a photo whose apparent BMI was far from that of the height and weight given."
+
+
 def _calibration(facts: RunFacts) -> Iterator[str]:
     level, sample = f"{facts.interval_level:.0%}", counted(facts.calibration_people, "subject")
     if facts.half_width is not None and facts.folds:
@@ -148,6 +171,13 @@ def _calibration(facts: RunFacts) -> Iterator[str]:
         yield (
             f"Each estimate has a {level} split-conformal interval, calibrated on the validation set of "
             f"{sample}{', who also chose the epoch, so it may be slightly narrow' if chose else ''}."
+        )
+    if facts.half_width is not None and facts.varied_width:
+        yield (
+            "Errors were first divided by their expected size, a penalised log-linear function of sex, BMI "
+            "and "
+            "the estimate, so the width differs between subjects. Sex and BMI were read from the photo where "
+            "they were not inputs."
         )
     if facts.synthetic:
         yield "The model has not been fitted and tested on real people."
@@ -181,7 +211,12 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
     if not analysis.scored.empty and (
         used := [CITATIONS[name] for name in analysis.baselines.index if name in CITATIONS]
     ):
-        yield f"Published equations were used as they stand: {'; '.join(used)}."
+        how = (
+            "were each given an offset, fitted on the model's training set"
+            if analysis.facts
+            else "were used as they stand"
+        )
+        yield f"Published equations {how}: {'; '.join(used)}."
     if analysis.repeatability:
         yield "The least significant change is 2.77 times the pooled SD of repeats."
     if analysis.facts and analysis.facts.versions:

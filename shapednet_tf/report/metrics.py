@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.report.analysis import Analysis, accuracy_of
+from shapednet_tf.report.composition import photo_gain
 from shapednet_tf.report.page import Finding
 from shapednet_tf.schema.columns import SPLITS
+from shapednet_tf.schema.inputs import ESTIMATORS, INPUTS_ALONE
 from shapednet_tf.stats import agreement
 from shapednet_tf.stats.detection import average_precision, mean_average_precision
 
@@ -53,6 +55,8 @@ def metrics(analysis: Analysis, findings: list[Finding]) -> dict[str, Any]:
         **repeats.least_significant_change.columns("least_significant_change"),
     }
     if facts:
+        result["inputs"] = list(facts.inputs)
+        result["targets"] = {target: _target_metrics(ways) for target, ways in analysis.estimators.items()}
         result["folds"] = facts.folds
         result["left_out_people"] = facts.left_out_people
         result["interval"] = {
@@ -62,6 +66,12 @@ def metrics(analysis: Analysis, findings: list[Finding]) -> dict[str, Any]:
         }
     result["verdict"] = [asdict(finding) for finding in findings]
     return _strict(result)
+
+
+def _target_metrics(ways: dict[str, Analysis]) -> dict[str, Any]:
+    found: dict[str, Any] = dict.fromkeys([*ESTIMATORS, "photo_adds"])
+    found |= {name: split_metrics(way.rows[way.rows["split"] == "test"]) for name, way in ways.items()}
+    return found | ({"photo_adds": photo_gain(ways).columns()} if INPUTS_ALONE in ways else {})
 
 
 def _strict(value: Any) -> Any:

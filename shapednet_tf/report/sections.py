@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from PIL import Image
 
-from shapednet_tf.report import figures, published, tables
+from shapednet_tf.report import composition, figures, published, tables
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.formatting import number, p_statement, span, with_unit
 from shapednet_tf.report.methods import methods_text
@@ -20,6 +20,7 @@ def sections(
 ) -> Iterator[Section]:
     yield _cohort(analysis)
     if not analysis.scored.empty:
+        yield from composition.sections(analysis)
         yield from _accuracy(analysis)
         yield from _agreement(analysis)
         yield _baselines(analysis)
@@ -118,8 +119,13 @@ def _baselines(analysis: Analysis) -> Section:
         f"{terms.subjects}, with its 95% interval. Below zero favours {terms.method}."
     )
     if terms.is_body_fat:
+        offset = (
+            "each learn an offset from the model's training set"
+            if analysis.facts
+            else "are used as published"
+        )
         text += (
-            " Equations are used as published. Baselines fitted to this cohort's tape measures are harder to "
+            f" Equations {offset}. Baselines fitted to this cohort's tape measures are harder to "
             "beat: “shapednet study baselines” tries them."
         )
     return Section("Against simpler methods", text, tables.baselines(analysis), name="rivals")

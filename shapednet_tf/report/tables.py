@@ -21,6 +21,8 @@ REFUSALS = {
     "unfamiliar": "unlike the training photos",
     "wrong_view": "another view",
     "altered": "seems stretched or covered",
+    "mismatched_inputs": "does not fit the height and weight",
+    "outside_cohort": "outside the cohort's ages or sizes",
 }
 
 

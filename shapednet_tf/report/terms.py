@@ -1,11 +1,22 @@
 """The words a report uses, so that BMI is never called body fat, nor a twin a person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.wording import counted
 
-UNITS = {"cm": "cm", "mm": "mm", "kg": "kg", "g": "g", "lb": "lb", "pct": "points"}
+BODY_FAT_SCALE = (5.0, 60.0)
+UNITS = {
+    "cm": "cm",
+    "mm": "mm",
+    "kg": "kg",
+    "g": "g",
+    "lb": "lb",
+    "cm3": "cm³",
+    "cm2": "cm²",
+    "pct": "points",
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,11 @@ class Terms:
         if self.target == "bmi":
             return "BMI"
         stem, _, suffix = self.target.rpartition("_")
-        return (stem if stem and suffix in UNITS else self.target).replace("_", " ")
+        return (
+            (stem if stem and suffix in UNITS else self.target)
+            .replace("fat_free", "fat-free")
+            .replace("_", " ")
+        )
 
     @property
     def unit(self) -> str:
@@ -53,3 +68,9 @@ class Terms:
 def sentence(words: str) -> str:
     """Capitalise the first letter alone, which spares DXA and BMI."""
     return words[:1].upper() + words[1:]
+
+
+def in_words(names: Sequence[str]) -> str:
+    """`sex, height and weight`"""
+    *first, last = (Terms(name).quantity for name in names)
+    return f"{', '.join(first)} and {last}" if first else last

@@ -11,7 +11,7 @@ from PIL import Image
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing, write_json
 from shapednet_tf.report import verdict
-from shapednet_tf.report.analysis import Analysis, complete, subjects_of
+from shapednet_tf.report.analysis import METHODS, Analysis, complete, subjects_of
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.metrics import metrics
 from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding
@@ -19,6 +19,7 @@ from shapednet_tf.report.result import Report
 from shapednet_tf.report.sections import sections
 from shapednet_tf.report.subgroups import check_groups
 from shapednet_tf.report.terms import Terms, sentence
+from shapednet_tf.schema.inputs import PHOTO
 from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.tables.writing import write_table
 
@@ -59,6 +60,7 @@ def write_report(
         target, method = (facts.target, facts.reference_method) if facts else (BODY_FAT, "")
         usual = "DXA" if target == BODY_FAT and subjects == "people" else "the reference"
         terms = Terms(target, reference=method or usual)
+        terms = replace(terms, method=METHODS[PHOTO]) if facts and facts.inputs else terms
     terms = replace(terms, subjects=subjects, synthetic=bool(notice))
 
     analysis = Analysis(rows, terms, facts, margin)
@@ -73,6 +75,8 @@ def write_report(
             write_table(predictions, file)
         write_json(results, scratch / "metrics.json")
 
-    title = sentence(f"{terms.quantity}: {terms.method} against {terms.reference}")
+    title = sentence(
+        f"{terms.quantity}: {'the photo model' if facts else terms.method} against {terms.reference}"
+    )
     report = Report(Path(folder), title, findings, parts, notice, subjects, "errors", results, predictions)
     return report.write(beside) if write else report

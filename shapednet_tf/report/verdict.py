@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 
+from shapednet_tf.report import composition
 from shapednet_tf.report.analysis import OVERALL_MEAN, SEX_MEAN, Analysis
 from shapednet_tf.report.formatting import number, span, with_interval, with_unit
 from shapednet_tf.report.page import Finding
 from shapednet_tf.report.terms import sentence
+from shapednet_tf.schema.inputs import PHOTO_AND_INPUTS
 from shapednet_tf.stats.agreement import correlation, varies
 from shapednet_tf.stats.equations import EQUATIONS
 from shapednet_tf.stats.means import Interval, share
@@ -26,7 +28,7 @@ MANY_REFUSED = 0.1
 def findings(analysis: Analysis) -> list[Finding]:
     if analysis.scored.empty:
         return [Finding("There is nothing to judge: no row has both an estimate and a reference.", "bad")]
-    checks = [_error, _sample]
+    checks = [composition.findings, _error, _sample]
     if analysis.accuracy["people"] >= FEWEST_TO_JUDGE:
         checks += [_guessing, _flatness, _mape, _tape]
     checks += [_intervals, _refusals]
@@ -147,10 +149,11 @@ def _tape(analysis: Analysis) -> Iterator[Finding]:
     best = str(equations["difference"].idxmax())
     gap = _gap(analysis, best)
     has_tape = not set(equations.index) <= {"CUN-BAE", "Deurenberg"}
-    tape = "the tape measure" if has_tape else "height and weight"
+    tape = "the tape measure" if has_tape else "the published equations for height and weight"
     detail = (
-        f"The best published equation here, {best}, has an MAE of {number(baselines.loc[best, 'mae'])}; "
-        f"on the same {analysis.terms.n_subjects(baselines.loc[best, 'people'])}, the difference is "
+        f"The best published equation here, {best}, has an MAE of {number(baselines.loc[best, 'mae'])}"
+        f"{' with an offset fitted' if analysis.facts else ''}; on the same "
+        f"{analysis.terms.n_subjects(baselines.loc[best, 'people'])}, the difference is "
         f"{with_interval(gap, analysis.terms.unit)}."
     )
     method = sentence(analysis.terms.method)
@@ -173,12 +176,11 @@ def _intervals(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(text, "caution", "interval")
         return
     width = with_unit(number(facts.half_width or (scored["high"] - scored["estimate"]).median()), terms.unit)
-    text = (
-        f"Each estimate's {level} interval (± {width}) holds the reference in {coverage.value:.0%} of photos"
-    )
+    width = f"typically ± {width}" if facts.varied_width else f"± {width}"
+    text = f"Each estimate's {level} interval ({width}) holds the reference in {coverage.value:.0%} of photos"
     if facts.cross_validated:
         text = (
-            f"The deployed model's {level} interval is ± {width}. Set in the same way from the other folds, "
+            f"The deployed model's {level} interval is {width}. Set in the same way from the other folds, "
             f"it holds the reference in {coverage.value:.0%} of each fold's photos"
         )
     if coverage.high < facts.interval_level - COVERAGE_SLACK:
@@ -191,4 +193,12 @@ def _refusals(analysis: Analysis) -> Iterator[Finding]:
     refused = (analysis.judged["status"] != "ok").mean()
     if refused > MANY_REFUSED:
         text = f"The model refuses {refused:.0%} of the photos. Its errors on the readable ones still count."
+        yield Finding(text, "caution", "refusals")
+    elif (both := analysis.estimators.get(analysis.terms.target, {}).get(PHOTO_AND_INPUTS)) and (
+        refused := (both.judged["status"] != "ok").mean()
+    ) > MANY_REFUSED:
+        text = (
+            f"Given the inputs, the model refuses {refused:.0%} of the photos. Its errors on those still "
+            "count."
+        )
         yield Finding(text, "caution", "refusals")

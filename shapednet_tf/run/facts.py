@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.statuses import STATUSES, reasons
 from shapednet_tf.report.drawing import draw
 from shapednet_tf.report.facts import RunFacts
@@ -17,11 +17,17 @@ EXAMPLES = 6
 
 
 def run_facts(
-    name: str, config: RunConfig, history: pd.DataFrame, calibration: Calibration, parameters: int
+    name: str, config: RunConfig, history: pd.DataFrame, fitted: Calibrated, parameters: int
 ) -> RunFacts:
     # Whether training was gentle is settled as it starts, so the history has it.
     settings = config.settings.changed({"gentle": "gentle" in history and bool(history["gentle"].any())})
+    calibration, estimators = fitted.calibration, fitted.estimators
     return RunFacts(
+        other_targets=config.other_targets,
+        from_population=estimators.from_population,
+        derived=estimators.derived,
+        checks_bmi=bool(fitted.intervals.bmi_line.size),
+        varied_width=bool(fitted.intervals.width_kernel.any()),
         target=config.target,
         synthetic=config.synthetic,
         settings=settings,

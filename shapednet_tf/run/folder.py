@@ -20,7 +20,7 @@ from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.files import write_json
 from shapednet_tf.schema.ids import at_site
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 CONFIG = "config.json"
 SPLIT = "split.csv"
@@ -29,6 +29,8 @@ HISTORY = "history.csv"
 MODEL = "model.keras"
 FINDER = "finder.keras"
 CALIBRATION = "calibration.npz"
+ESTIMATORS = "estimators.npz"
+INTERVALS = "intervals.npz"
 CHECKPOINT = "checkpoint"
 MANIFEST = f"{CHECKPOINT}/cohort.json"
 PREDICTIONS = "predictions.csv"
@@ -37,7 +39,17 @@ SAVED_MODEL = "saved_model"
 FIRST_EXPORT = f"{SAVED_MODEL}/1"
 REPORT_FILES = (PREDICTIONS, METRICS, "report.html", "figures", "tables")
 FIRST_FILES = (CHECKPOINT, SPLIT, TRAINING_SUBJECTS, FINDER)  # written before CONFIG
-RUN_FILES = (CONFIG, *FIRST_FILES, HISTORY, MODEL, CALIBRATION, SAVED_MODEL, *REPORT_FILES)
+RUN_FILES = (
+    CONFIG,
+    *FIRST_FILES,
+    HISTORY,
+    MODEL,
+    ESTIMATORS,
+    INTERVALS,
+    CALIBRATION,
+    SAVED_MODEL,
+    *REPORT_FILES,
+)
 
 
 @dataclass(frozen=True)
@@ -56,10 +68,16 @@ class RunConfig:
     reference_method: str = ""
     fitted_on: str = ""  # a date
     table_options: dict[str, Any] = field(default_factory=dict)  # how the cohort was read
+    other_targets: list[str] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.target, *self.other_targets
 
     def save(self, folder: Path) -> None:
         values = asdict(self)
-        write_json({"format_version": FORMAT_VERSION, **values.pop("settings"), **values}, folder / CONFIG)
+        write_json({**values.pop("settings"), **values}, folder / CONFIG)
 
 
 @dataclass(frozen=True)
@@ -74,8 +92,7 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run: it has no {CONFIG}. Name a folder made by `fit`.")
         with self.reading(CONFIG) as file:
             values: dict[str, Any] = json.loads(file.read_text(encoding="utf-8"))
-            version = values.pop("format_version")
-            if version <= FORMAT_VERSION:
+            if values["format_version"] <= FORMAT_VERSION:
                 own = {
                     name: values.pop(name) for name in list(values) if name in RunConfig.__dataclass_fields__
                 }
@@ -157,6 +174,20 @@ class RunFolder:
 def _require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
+
+
+def run_folder_of(weights: str | None) -> Path | None:
+    """The earlier run that `--weights` names, if it names one."""
+    if weights is None or weights.lower() in ("none", "twins"):
+        return None
+    path = Path(weights)
+    return path if path.is_dir() else path.parent if path.name == MODEL and path.exists() else None
+
+
+def earlier_config(resumed: Path | None, weights: str | None) -> RunConfig | None:
+    """Of the run that a fit goes on with, or else starts from."""
+    folder = resumed if resumed and (resumed / CONFIG).exists() else run_folder_of(weights)
+    return RunFolder(folder).config if folder else None
 
 
 def require_free(folder: Path, names: tuple[str, ...], advice: str) -> None:

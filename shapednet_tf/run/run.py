@@ -11,6 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.inputs import with_inputs
 from shapednet_tf.cohort.matching import locate
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import external
@@ -19,10 +20,11 @@ from shapednet_tf.export.model_card import model_card
 from shapednet_tf.export.publishing import publish
 from shapednet_tf.export.saved_model import write_saved_model
 from shapednet_tf.images.photos import Source
+from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.finder import Finder
 from shapednet_tf.inference.model import InferenceModel
-from shapednet_tf.inference.predictor import Predictor
+from shapednet_tf.inference.predictor import Given, Predictor
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.network.weights.keras_file import load_finder, load_model
 from shapednet_tf.progress import say
@@ -33,16 +35,20 @@ from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.facts import example_cards, run_facts
 from shapednet_tf.run.folder import RunFolder
 from shapednet_tf.schema.columns import RESULTS
+from shapednet_tf.schema.inputs import result_columns
 from shapednet_tf.schema.records import Record
+from shapednet_tf.stats.equations import equation_offsets
 from shapednet_tf.tables.results import kept_columns, result_name
+from shapednet_tf.training.stored import load_fitted
 
 EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
 EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
 
 
 class Run:
-    def __init__(self, folder: str | Path) -> None:
-        self.folder, self._files = Path(folder), RunFolder(Path(folder))
+    def __init__(self, folder: str | Path, finder: Finder | None = None) -> None:
+        """`finder` is the run's own, where the caller has it loaded already."""
+        self.folder, self._files, self._finder = Path(folder), RunFolder(Path(folder)), finder
         self.config = self._files.config
         self.settings, self.target = self.config.settings, self.config.target
 
@@ -56,22 +62,20 @@ class Run:
         return load_model(self.folder / run_files.MODEL, self.settings.network)
 
     @cached_property
+    def fitted(self) -> Calibrated:
+        return load_fitted(self._files)
+
+    @property
     def calibration(self) -> Calibration:
-        with self._files.reading(run_files.CALIBRATION) as file:
-            return Calibration.load(file)
+        return self.fitted.calibration
 
     @cached_property
     def signatures(self) -> Signatures:
-        network = self.settings.network
-        finder = (
-            Finder(load_finder(self.folder / run_files.FINDER), network.canvas_px)
-            if self.settings.finder
-            else None
-        )
+        network, finder = self.settings.network, self._finder
+        if self.settings.finder and not finder:
+            finder = Finder(load_finder(self.folder / run_files.FINDER), network.canvas_px)
         inference = InferenceModel(self.model, network, finder)
-        return Signatures(
-            inference, self.calibration, self.target, self.config.synthetic, self.settings.views
-        )
+        return Signatures(inference, self.fitted, self.settings.views, self.config.synthetic)
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -89,13 +93,13 @@ class Run:
     def metrics(self) -> dict[str, Any]:
         return self._files.metrics
 
-    def predict(self, photos: Source | Iterable[Source]) -> list[Record]:
+    def predict(self, photos: Source | Iterable[Source], inputs: Given = None) -> list[Record]:
         """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes."""
-        return self.predictor.predict(photos)
+        return self.predictor.predict(photos, inputs)
 
-    def predict_person(self, photos: Source | Iterable[Source]) -> Record:
+    def predict_person(self, photos: Source | Iterable[Source], inputs: Given = None) -> Record:
         """One record from several photos of one person, such as one from each view."""
-        return self.predictor.combine(self.predict(photos))
+        return self.predictor.combine(self.predict(photos, inputs))
 
     def evaluate(
         self,
@@ -130,7 +134,8 @@ class Run:
                 cohort.path,
             )
             predictions = predictions.assign(**theirs.loc[predictions.index, groups])
-            facts = replace(facts, external=True, left_out_people=known, notes=())
+            offsets = equation_offsets(self.predictions.query("split == 'train'"))
+            facts = replace(facts, external=True, left_out_people=known, notes=(), equation_offsets=offsets)
         if out is None and (cohort is not None or examples):
             # The run's own report stays free of photos and of other cohorts.
             names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
@@ -159,7 +164,7 @@ class Run:
         """Check the model and publish it as the next numbered version under `folder`."""
         if format not in EXPORTERS:
             raise InputError(f"There is no format '{format}'. Choose from {', '.join(EXPORTERS)}.")
-        card = model_card(self.config, self.predictions, self.metrics, self.calibration.half_width)
+        card = model_card(self.config, self.predictions, self.metrics, self.fitted)
         return publish(
             Path(folder or EXPORT_FOLDERS[format]),
             lambda scratch: EXPORTERS[format](self.signatures, scratch, self.settings.interval_level, card),
@@ -196,8 +201,9 @@ class Run:
         return metrics.get("asked", {"groups": [], "margin": None})
 
     def _reported(self, rows: pd.DataFrame) -> pd.DataFrame:
-        kept = kept_columns(rows, [])[0].assign(**{result_name(self.target): rows["reference"]})
-        return pd.concat([kept, rows.filter(RESULTS)], axis=1)
+        targets, inputs = self.config.targets, self.settings.inputs
+        kept = kept_columns(rows, [name for name in (*targets, *inputs) if name in rows])[0]
+        return pd.concat([kept, rows.filter([*RESULTS, *result_columns(targets, inputs)])], axis=1)
 
     def _with_groups(
         self, predictions: pd.DataFrame, groups: Sequence[str]
@@ -221,12 +227,13 @@ class Run:
         return predictions, names
 
     def _new_people(self, cohort: Cohort) -> tuple[pd.DataFrame, int]:
-        cohort = cohort if cohort.target == self.target else cohort.with_target(self.target)
+        others = [name for name in self.config.other_targets if name in cohort.table]
+        cohort = with_inputs(cohort.with_target([self.target, *others]), self.settings.inputs)
         return external.new_people(cohort, self.settings.views, self._files.trained_on)
 
     def _facts(self) -> RunFacts:
         return run_facts(
-            self.folder.resolve().name, self.config, self.history, self.calibration, self.model.count_params()
+            self.folder.resolve().name, self.config, self.history, self.fitted, self.model.count_params()
         )
 
 

@@ -1,7 +1,7 @@
 """`train`: from a cohort to a run."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from shapednet_tf.training.devices import Devices, device_errors, find_devices, 
 from shapednet_tf.training.fitting import Fitting
 from shapednet_tf.training.plan import Plan, choose_settings, make_plan
 from shapednet_tf.training.screening import screened
-from shapednet_tf.wording import counted
+from shapednet_tf.wording import counted, listing
 
 
 def train(
@@ -35,7 +35,7 @@ def train(
     out: str | Path,
     preset: str | None = None,
     *,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     config: str | Path | None = None,
     resume: bool = False,
     reference_method: str | None = None,
@@ -45,18 +45,20 @@ def train(
 
     `settings` are those of `config.Settings`, such as `epochs=50` or `network={"height_px": 256}`. They
     override the TOML file `config`, which overrides the preset. With `resume`, a stopped run goes on.
+    A fit whose `weights` are an earlier run takes that run's targets and views, unless others are named.
     """
     folder, devices = Path(out), find_devices()
     changes = given_settings({"preset": preset, "config": config, **settings})
     resumes = resume and (folder / run_files.CONFIG).exists()
-    if resumes:
-        target = target or (cohort.target if isinstance(cohort, Cohort) else Run.open(folder).target)
+    stored = run_files.earlier_config(folder if resume else None, changes.get("weights"))
     if not isinstance(cohort, Cohort):
-        cohort = Cohort.read(cohort, target=target or BODY_FAT)
-    elif target and target != cohort.target:
+        cohort = Cohort.read(cohort, target=target or (stored.targets if stored else BODY_FAT))
+    elif target:
         cohort = cohort.with_target(target)
+    if stored and not resumes:
+        changes = {"views": stored.settings.views} | changes
     if resumes:
-        chosen = resuming.resumed_settings(folder, cohort.target, changes)
+        chosen = resuming.resumed_settings(folder, cohort.targets, changes)
         say(f"Preset {chosen.preset}: as in the run that is resumed.")
     else:
         _require_new(folder)
@@ -86,7 +88,7 @@ def train(
                 _begin(folder, plan, finder)
         _announce(plan, devices)
         predictions = Fitting(plan, usable, folder, devices, cache).run()
-        run = Run.open(folder)
+        run = Run(folder, finder)
         if predictions is not None:
             run.finish(predictions)
     return run
@@ -147,5 +149,7 @@ def _announce(plan: Plan, devices: Devices) -> None:
         say(f"Training for {counted(settings.epochs, 'epoch')} from {plan.config.start} ({how}).")
     else:
         say(f"Fitting the output on frozen features, from {plan.config.start}.")
+    if settings.inputs:
+        say(f"A second estimator also reads {listing(settings.inputs)}.")
     for note in plan.config.notes:
         say(note)

@@ -56,6 +56,7 @@ RESULTS = [
 # A lab's own column with one of these names gets `THEIRS` after it.
 RESULT_COLUMNS = (
     *RESULTS,
+    "status_with_inputs",
     "in_view",
     "covered",
     "row",

@@ -84,6 +84,12 @@ def unit_named(word: str) -> str | None:
     return next((unit for unit, words in UNIT_WORDS.items() if word in (unit, *words.split())), None)
 
 
+def stem(name: str) -> str:
+    """`height_in` and `height_cm` are both `height`."""
+    rest, _, ending = name.rpartition("_")
+    return rest if rest and unit_named(ending) else name
+
+
 def conversion(given: str, wanted: str) -> float | None:
     """What to multiply by, or None if the two units are of different kinds."""
     (kind, size), (wanted_kind, wanted_size) = UNITS[given], UNITS[wanted]

@@ -82,3 +82,9 @@ def tape_estimates(rows: pd.DataFrame) -> pd.DataFrame:
             needed = inspect.signature(equation).parameters
             estimates[name] = equation(*(measures[column].to_numpy(float) for column in needed))
     return estimates.where(np.isfinite(estimates)).dropna(axis="columns", how="all")
+
+
+def equation_offsets(rows: pd.DataFrame) -> dict[str, float]:
+    """What each equation lacks, on average over these people, of their `reference`."""
+    missed = tape_estimates(rows).rsub(rows["reference"], axis="index")
+    return missed.groupby(rows["subject_id"]).mean().mean().to_dict()

@@ -13,7 +13,8 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.errors import InputError
 from shapednet_tf.images.canvas import canvas_of, in_batches
 from shapednet_tf.images.photos import read_file, read_photo
-from shapednet_tf.inference.statuses import OK
+from shapednet_tf.inference.signs import signs_of
+from shapednet_tf.inference.statuses import OK, judge
 from shapednet_tf.progress import track
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
@@ -93,7 +94,14 @@ class _Reader:
             readings = signatures.inference.read_all(
                 [canvas_of(picture(row), side_px) for row in batch] for batch in batches
             )
-            return np.stack([readings.estimate, signatures.status(readings) != OK])
+            fitted, views = signatures.fitted, signatures.views
+            status = judge(
+                signs_of(readings, fitted.calibration, views),
+                fitted.calibration,
+                self.run.settings.finder is True,
+            )
+            offset, slope = fitted.intervals.correction[:, 0, 0]
+            return np.stack([offset + slope * readings.estimate, status != OK])
 
         return self.journal.step(" ".join(key), compute)
 

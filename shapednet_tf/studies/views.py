@@ -10,7 +10,7 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.split import split_people
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.evaluation.calibrate import combined_errors
+from shapednet_tf.evaluation.intervals import view_sets
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
 from shapednet_tf.report.result import Report, write_study
@@ -41,8 +41,8 @@ def study_views(cohort: Cohort, out: str | Path, **settings: Any) -> Report:
     choices = dict.fromkeys(
         [*((view,) for view in views), *(("front", view) for view in others), ("front", *others)]
     )
-    sets = {FRONT_MODEL: combined_errors(front, ("front",))}
-    sets |= {" + ".join(choice): combined_errors(every, choice) for choice in choices}
+    sets = {FRONT_MODEL: view_sets(front, ("front",), ["error"])}
+    sets |= {" + ".join(choice): view_sets(every, choice, ["error"]) for choice in choices}
     # Only those who have every view count, so that all rows are about the same people.
     errors = pd.DataFrame(
         {name: s["error"].abs().groupby(s["subject_id"]).mean() for name, s in sets.items()}

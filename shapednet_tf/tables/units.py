@@ -6,14 +6,8 @@ import pandas as pd
 
 from shapednet_tf.errors import InputError
 from shapednet_tf.schema.columns import no_such_column, normalise_name
-from shapednet_tf.schema.measures import MEASURES, UNITS, conversion, measure_of, unit_named
+from shapednet_tf.schema.measures import MEASURES, UNITS, conversion, measure_of, stem, unit_named
 from shapednet_tf.tables.options import AS_IS
-
-
-def stem(name: str) -> str:
-    """`height_in` and `height_cm` are both `height`."""
-    rest, _, ending = name.rpartition("_")
-    return rest if rest and unit_named(ending) else name
 
 
 def stated_units(

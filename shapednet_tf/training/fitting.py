@@ -11,10 +11,12 @@ import pandas as pd
 
 from shapednet_tf.config import Settings
 from shapednet_tf.evaluation.calibrate import calibrate, summarise_training
-from shapednet_tf.evaluation.scoring import READ, readings_table, with_verdicts
+from shapednet_tf.evaluation.scoring import raw_columns, raw_table, with_verdicts
 from shapednet_tf.files import replacing
 from shapednet_tf.images.alterations import KINDS
+from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.calibration import Calibration
+from shapednet_tf.inference.intervals import Intervals
 from shapednet_tf.inference.model import RawOutputs
 from shapednet_tf.network.folding import round_to_bfloat16
 from shapednet_tf.network.model import output_of
@@ -32,9 +34,10 @@ from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.loop import Loop
 from shapednet_tf.training.plan import Plan
 from shapednet_tf.training.reader import Reader
-from shapednet_tf.training.readout import fit_cutout_output
+from shapednet_tf.training.readout import fit_cutout_output, fit_estimators
 from shapednet_tf.training.refit import fit_fat_output
 from shapednet_tf.training.step import Trainer
+from shapednet_tf.training.stored import save_fitted
 from shapednet_tf.training.tensorboard import write_events
 
 STATE = "state.npz"
@@ -43,15 +46,14 @@ STATE = "state.npz"
 @dataclass
 class Fitting:
     plan: Plan
-    usable: (
-        pd.DataFrame
-    )  # the plan's rows that may be learned from, with the finder's boxes where they had none
+    usable: pd.DataFrame  # the plan's rows that may be learned from, with the finder's boxes where need be
     folder: Path
     devices: Devices
     cache: CanvasCache
 
     def __post_init__(self) -> None:
         self.settings, self.target = self.plan.config.settings, self.plan.config.target
+        self.targets = self.plan.config.targets
         # In an order of their own, so that sorting the table changes nothing.
         self.rows = self.plan.rows.sort_values(["photo", "sha256"])
         self.usable = self.usable.sort_values(["photo", "sha256"])
@@ -76,21 +78,28 @@ class Fitting:
         read, summary = self._read(model, self.rows, training)
         save_model(model, self.folder / run_files.MODEL)
 
-        def calibrated(held_out: pd.DataFrame) -> Calibration:
-            return calibrate(summary, held_out[held_out.index.isin(self.usable.index)], self.settings)
+        def calibrated(held_out: pd.DataFrame, everyone: pd.DataFrame) -> Calibrated:
+            return calibrate(
+                summary, held_out[held_out.index.isin(self.usable.index)], everyone, self.settings
+            )
 
         if folds:
-            held_out = pd.concat([self._fold_readings(fold) for fold in folds])
-            calibration = calibrated(held_out)
+            held_out = pd.concat([self._fold_outputs(fold) for fold in folds])
+            fitted = calibrated(held_out, training)
             # Each fold is judged by the other folds' calibration, so that no photo sets its own bar.
             tested = [
-                with_verdicts(its, calibrated(held_out[held_out["fold"] != fold]), self.settings)
+                with_verdicts(
+                    its, calibrated(*(t[t["fold"] != fold] for t in (held_out, training))), self.settings
+                )
                 for fold, its in held_out.groupby("fold")
             ]
         else:
-            calibration, tested = calibrated(read[read["split"] == "validation"]), []
-        calibration.save(self.folder / run_files.CALIBRATION)
-        return pd.concat([with_verdicts(read, calibration, self.settings), *tested]).sort_index(kind="stable")
+            fitted, tested = (
+                calibrated(read[read["split"] == "validation"], pd.concat([training, validation])),
+                [],
+            )
+        save_fitted(fitted, self.folder)
+        return pd.concat([with_verdicts(read, fitted, self.settings), *tested]).sort_index(kind="stable")
 
     def _cross_validate(self, fold: int, epochs_after: int) -> None:
         """No epoch is picked on the fold: its model is the last epoch's."""
@@ -100,19 +109,21 @@ class Fitting:
         if self.devices.is_chief:
             read, _ = self._read(model, self.rows[self.rows["fold"] == fold], training)
             with replacing(self._fold_file(fold), private=True) as file:
-                read[READ].to_csv(file, index=False)
+                read[raw_columns(self.targets)].to_csv(file, index=False)
             if self.settings.epochs:
                 shutil.rmtree(scratch)
 
     def _fold_file(self, fold: int) -> Path:
         return self.folder / run_files.CHECKPOINT / f"fold{fold}.csv"
 
-    def _fold_readings(self, fold: int) -> pd.DataFrame:
+    def _fold_outputs(self, fold: int) -> pd.DataFrame:
         rows = self.rows[self.rows["fold"] == fold]
         with RunFolder(self.folder).reading(str(self._fold_file(fold).relative_to(self.folder))) as file:
             read = pd.read_csv(file).set_axis(rows.index)
         # Format 1 had no probes, so its folds lack their columns.
-        return rows.assign(**read.reindex(columns=READ).fillna({"in_view": 1}), split="test")
+        return rows.assign(
+            **read.reindex(columns=raw_columns(self.targets)).fillna({"in_view": 1}), split="test"
+        )
 
     def _train(
         self,
@@ -128,14 +139,14 @@ class Fitting:
         model = self.plan.start.model(self.settings.network, training[self.target].mean())
         if self.settings.network.reads_cutout:
             self._frozen = self._frozen or Reader(model, self.settings.network, self.cache)
-            detail = self._frozen(training["path"].tolist()).detail
+            raw = self._frozen(training["path"].tolist())
             fit_cutout_output(
                 model,
                 self.settings.network,
-                detail,
+                raw,
                 training[self.target],
                 training["subject_id"],
-                self.plan.start.readouts,
+                self.plan.start.readout,
             )
         if not self.settings.epochs:
             if self.devices.is_chief:
@@ -186,7 +197,7 @@ class Fitting:
 
     def _read(
         self, model: keras.Model, rows: pd.DataFrame, training: pd.DataFrame
-    ) -> tuple[pd.DataFrame, Calibration]:
+    ) -> tuple[pd.DataFrame, Calibrated]:
         """What a trained model reads in `rows`, and what it knows of its training photos."""
         settings = self.settings
         read = (
@@ -199,10 +210,22 @@ class Fitting:
             summary = self._against_alterations(model, read, plain, training)
         else:
             summary = summarise_training(plain.features, training[self.target].to_numpy())
-        readings = read(rows["path"].tolist())
-        if settings.network.reads_region:  # The output may be newer than the reader.
-            readings = readings._replace(estimate=np.asarray(output_of(model)(readings.detail))[:, 0])
-        return readings_table(rows, self.target, readings, summary, settings.views), summary
+
+        def current(raw: RawOutputs) -> RawOutputs:
+            """The output layer may be newer than the reader."""
+            newer = settings.network.reads_region
+            return raw._replace(estimate=np.asarray(output_of(model)(raw.detail))[:, 0]) if newer else raw
+
+        estimators = fit_estimators(
+            current(plain),
+            training,
+            self.targets,
+            tuple(settings.inputs),
+            settings.network,
+            self.plan.start.readout,
+        )
+        table = raw_table(rows, current(read(rows["path"].tolist())), summary, estimators, settings.views)
+        return table, Calibrated(summary, estimators, Intervals.constant(len(self.targets)))
 
     def _against_alterations(
         self, model: keras.Model, read: Reader, plain: RawOutputs, training: pd.DataFrame

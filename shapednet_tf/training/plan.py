@@ -2,6 +2,7 @@
 
 import math
 import platform
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -9,12 +10,12 @@ from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
-from scipy.stats import boxcox_llf
 
 from shapednet_tf import __version__
 from shapednet_tf.cohort.boxes import fill_boxes
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.inputs import choose_inputs, with_inputs
 from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, split_people
 from shapednet_tf.cohort.views import in_views
 from shapednet_tf.config import TYPICAL_OUTPUT, Settings
@@ -25,26 +26,26 @@ from shapednet_tf.presets import preset_named
 from shapednet_tf.progress import say
 from shapednet_tf.run.folder import RunConfig
 from shapednet_tf.schema.columns import BOX
-from shapednet_tf.schema.records import FIELDS
+from shapednet_tf.schema.inputs import result_columns
+from shapednet_tf.schema.records import field_names
 from shapednet_tf.training.batches import steps_per_epoch
 from shapednet_tf.training.devices import Devices, has_gpu
 from shapednet_tf.training.pretrained import Pretrained, find_pretrained, preset_of
+from shapednet_tf.training.readout import is_skewed
 from shapednet_tf.wording import listing
 
 LARGE_COHORT = 500  # people: enough for the paper's network, and for one split
 DEFAULT_FOLDS = 5
 MIN_BOXES = 8
+FEWEST_WITH_VALUES = 7
 REFITTED = ", with the output first refitted by linear regression"
-LOG_EVIDENCE = 2.0  # in log-likelihood, that a target is nearer normal once its logarithm is taken
 
 
 @dataclass(frozen=True)
 class Plan:
     config: RunConfig
     start: Pretrained
-    rows: (
-        pd.DataFrame
-    )  # the photos in use, with `split`, the facts from `check`, and `fold` if cross-validated
+    rows: pd.DataFrame  # the photos in use, with `split`, the facts from `check`, and perhaps `fold`
     given: pd.DataFrame  # the same rows as the table has them, before boxes and splits were made
     trained_on: pd.DataFrame
 
@@ -77,10 +78,7 @@ def choose_settings(cohort: Cohort, changes: Mapping[str, Any]) -> Settings:
 
 
 def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_method: str = "") -> Plan:
-    if cohort.target in FIELDS:
-        raise InputError(
-            f"A prediction has a field named {cohort.target} already; rename the target's column."
-        )
+    cohort = with_inputs(cohort, settings.inputs)
     if settings.batch_size % (pieces := devices.count * settings.accumulate):
         raise InputError(
             f"A batch of {settings.batch_size} cannot be shared between {devices.count} device(s) in "
@@ -103,7 +101,8 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
     known = training_subjects.known_people(cohort, findings.photos, start.trained_on)
 
     used, notes = in_views(cohort, settings.views), []
-    given = used.table
+    given, inputs = used.table, choose_inputs(used, settings.inputs)
+    _require_own_names(cohort, inputs)
     if known:
         notes.append(
             f"The starting model had learned from {len(known):,} of these people, so they only train."
@@ -130,6 +129,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         )
         tested = rows[rows["split"] == "test"]
     training = rows[rows["split"] == "train"]
+    _require_values(cohort, training, inputs)
     if not finder:
         _require_boxes(cohort, training)
 
@@ -137,14 +137,21 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
     epochs = max(settings.epochs, math.ceil(settings.min_steps / steps_per_epoch(len(training), settings)))
     network = {"output_scale": float(f"{scale or 1:.2g}"), **start.network}
     if settings.network.reads_cutout:
-        network["log_output"] = _is_skewed(
+        network["log_output"] = is_skewed(
             training.drop_duplicates(["subject_id", cohort.target])[cohort.target]
         )
     config = RunConfig(
         settings=settings.changed(
-            {"folds": folds if folds > 1 else 0, "epochs": epochs, "finder": finder, "network": network}
+            {
+                "folds": folds if folds > 1 else 0,
+                "epochs": epochs,
+                "finder": finder,
+                "inputs": inputs,
+                "network": network,
+            }
         ),
         target=cohort.target,
+        other_targets=list(cohort.other_targets),
         synthetic=bool(training["synthetic"].all() or tested["synthetic"].all()),
         cohort=str(cohort.path.resolve()),
         start=start.words + (REFITTED if start.refits_output(settings.network) else ""),
@@ -163,19 +170,30 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
     return Plan(config, start, rows, given, everyone.drop_duplicates())
 
 
-def _is_skewed(values: pd.Series) -> bool:
-    """As BMI is, whose errors grow with it. Body fat is not."""
-    return (
-        values.min() > 0
-        and values.nunique() > 2
-        and bool(boxcox_llf(0, values) - boxcox_llf(1, values) > LOG_EVIDENCE)
-    )
-
-
 def _people(table: pd.DataFrame) -> int:
     """Those who can be tested on: the real people, if there are any."""
     real = table[~table["synthetic"]]
     return (table if real.empty else real)["subject_id"].nunique()
+
+
+def _require_own_names(cohort: Cohort, inputs: tuple[str, ...]) -> None:
+    for names in (
+        field_names(cohort.targets),
+        [*cohort.targets, *inputs, *result_columns(cohort.targets, inputs)],
+    ):
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"A prediction has a field named {twice[0]} already; rename that column.")
+
+
+def _require_values(cohort: Cohort, training: pd.DataFrame, inputs: tuple[str, ...]) -> None:
+    everyone = training["subject_id"].nunique()
+    for target in cohort.targets:
+        people = training.dropna(subset=[target, *inputs])["subject_id"].nunique()
+        if people < min(FEWEST_WITH_VALUES, everyone):
+            raise InputError(
+                f"{cohort.path}: only {people} training people have {listing([target, *inputs])}, and a fit "
+                f"needs {FEWEST_WITH_VALUES}. Fill them in, or name fewer with --target and --inputs."
+            )
 
 
 def _require_boxes(cohort: Cohort, training: pd.DataFrame) -> None:

@@ -20,11 +20,17 @@ from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.weights.hub import download
 from shapednet_tf.network.weights.keras_file import load_model
 from shapednet_tf.network.weights.timm_file import load_timm
-from shapednet_tf.network.weights.twins_file import OUTLINE_WEIGHTS, TWINS_WEIGHTS, load_twins, twins_readout
+from shapednet_tf.network.weights.twins_file import (
+    OUTLINE_WEIGHTS,
+    TWINS_WEIGHTS,
+    Readout,
+    load_twins,
+    twins_readout,
+)
 from shapednet_tf.presets import PRESETS, TWINS_TERMS
 from shapednet_tf.progress import say
 from shapednet_tf.run import folder as run_files
-from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.run.folder import RunFolder, run_folder_of
 
 CHOICES = (
     "--weights takes Darknet's yolov3.weights or darknet53.conv.74, a name on the Hugging Face hub "
@@ -45,9 +51,7 @@ class Pretrained:
     network: dict[str, Any] = field(default_factory=dict)  # settings that travel with the weights
     trained_on: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=training_subjects.COLUMNS))
     knows_bodies: bool = False  # the backbone was trained for this job, if perhaps for another target
-    readouts: np.ndarray | None = (
-        None  # [features, measures]: the outputs that were trained with the backbone
-    )
+    readout: Readout | None = None  # the outputs that were trained with the backbone
     terms: str = "Training started from random weights."
 
     @property
@@ -74,7 +78,7 @@ def preset_of(weights: str | None) -> str | None:
         return None
     if named := next((name for name, preset in PRESETS.items() if preset.weights == weights), None):
         return named
-    if folder := _run_folder(weights):
+    if folder := run_folder_of(weights):
         return RunFolder(folder).config.settings.preset
     return "paper" if Path(weights).is_file() and Path(weights).suffix != ".safetensors" else None
 
@@ -87,7 +91,7 @@ def find_pretrained(settings: Settings, target: str) -> Pretrained:
         return Pretrained()
     if weights == "twins":
         return _from_twins(settings.network, target)
-    if folder := _run_folder(weights):
+    if folder := run_folder_of(weights):
         return _from_run(folder, settings.network, target)
     path = Path(weights)
     if path.is_file():
@@ -100,11 +104,6 @@ def find_pretrained(settings: Settings, target: str) -> Pretrained:
     if not re.fullmatch(r"timm/[\w.-]+", weights):
         raise InputError(f"{weights} does not exist. {CHOICES}")
     return _from_timm(download(weights, CHOICES), f"the ImageNet backbone {weights}", settings.network)
-
-
-def _run_folder(weights: str) -> Path | None:
-    path = Path(weights)
-    return path if path.is_dir() else path.parent if path.name == run_files.MODEL and path.exists() else None
 
 
 def _from_timm(path: Path, words: str, network: Network) -> Pretrained:
@@ -145,7 +144,7 @@ def _from_twins(network: Network, target: str) -> Pretrained:
         trained_with,
         knows_bodies=True,
         terms=TWINS_TERMS,
-        readouts=readout.kernel if same_size else None,
+        readout=readout if same_size else None,
     )
 
 
@@ -169,7 +168,7 @@ def _from_run(folder: Path, network: Network, target: str) -> Pretrained:
         RunFolder(folder).trained_on,
         knows_bodies=True,
         terms=f"The earlier model is under its own cohort's terms. {config.start_terms}",
-        readouts=twins_readout(OUTLINE_WEIGHTS).kernel
+        readout=twins_readout(OUTLINE_WEIGHTS)
         if earlier
         == replace(
             PRESETS["cutout"].settings.network,

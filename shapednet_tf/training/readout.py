@@ -1,115 +1,225 @@
-"""The `cutout` preset's output, in closed form: Bayesian ridge regression on groups of frozen features.
-
-Each group has its own penalty, chosen by the marginal likelihood of the training people. So twins lean on the
-pretrained outputs, silhouettes on the outline, and clothed people on their appearance too.
-"""
+"""The linear outputs on a network's features, fitted in closed form."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import keras
 import numpy as np
 import pandas as pd
-from scipy import linalg, optimize
-from sklearn.linear_model import Ridge
+from scipy.special import expit
+from scipy.stats import boxcox_llf
 
+from shapednet_tf.cohort.inputs import input_values
 from shapednet_tf.config import Network
-from shapednet_tf.network.finder import APPEARANCE_FEATURES
+from shapednet_tf.inference.estimators import USUAL_LOG_BMI, Estimators, features_of, interactions
+from shapednet_tf.inference.inputs import LINEAR_TERMS, USUAL_TERMS
+from shapednet_tf.inference.model import RawOutputs
+from shapednet_tf.inference.signs import ASPECT_OF_VIEW
 from shapednet_tf.network.model import to_output_units
+from shapednet_tf.network.weights.twins_file import Readout
+from shapednet_tf.schema.columns import VIEWS
+from shapednet_tf.schema.inputs import GIVEN_INPUTS, SEX_CODES
+from shapednet_tf.schema.measures import measure_of
+from shapednet_tf.stats.ridge import Fit, Group, People, Prior, fit_ridge
+from shapednet_tf.training.features import Photos, Source
+from shapednet_tf.training.population import population_prior
 
-MOST_PEOPLE_TO_TUNE = 1000  # the likelihood takes the cube of their number
-MOST_PHOTOS_TO_FACTORISE = 4000
-# A weak log-normal prior on each group's variance, as a share of the references'. It steadies a small cohort.
-PRIOR_LOG_VARIANCE, PRIOR_SPREAD = -3.0, 3.0
-# A firmer one on the noise's, which a few people cannot tell from the share of thousands of features.
-NOISE_LOG_VARIANCE, NOISE_SPREAD = -2.0, 0.7
+FEWEST_TO_FIT = 4
+LOG_EVIDENCE = 2.0  # in log-likelihood, that a target is nearer normal once its logarithm is taken
+NOISE_BEYOND_INPUTS = (-0.5, 1.0)  # its log variance, as a share of what a linear fit on the inputs leaves
+# The log odds against the photo's adding anything. With less, chance would often pass for a gain, and cost.
+PHOTO_DOUBT = 3.0
 
 
-class Group(NamedTuple):
-    """Some `columns` of the features, and optionally a `projection` [columns, outputs] of them."""
-
-    columns: slice
-    projection: np.ndarray | None = None
-    standardise: bool = True  # each feature by itself; otherwise they keep their relative sizes
+def is_skewed(values: pd.Series) -> bool:
+    """As BMI is, whose errors grow with it. Body fat is not."""
+    skewed = values.min() > 0 and values.nunique() > 2
+    return skewed and bool(boxcox_llf(0, values) - boxcox_llf(1, values) > LOG_EVIDENCE)
 
 
 def fit_cutout_output(
     model: keras.Model,
     network: Network,
-    detail: np.ndarray,
+    raw: RawOutputs,
     references: pd.Series,
     people: pd.Series,
-    readouts: np.ndarray | None,
+    readout: Readout | None,
 ) -> None:
-    """Fit the model's output on its `detail`.
-
-    What it gave at the start is one group, and `readouts` another.
-    """
-    fat, outline = model.get_layer("fat"), slice(0, detail.shape[1] - APPEARANCE_FEATURES)
-    groups = [Group(outline, standardise=False), Group(slice(outline.stop, None))]
-    groups += [Group(slice(None), start)] if (start := fat.get_weights()[0]).any() else []
-    groups += [] if readouts is None else [Group(outline, readouts)]
-    targets = to_output_units(references.to_numpy(float), network)
-    kernel, bias = fit_readout(detail, targets, people.to_numpy(str), groups)
-    fat.set_weights([kernel[:, None], np.array([bias])])
-
-
-def fit_readout(
-    features: np.ndarray, references: np.ndarray, people: np.ndarray, groups: Sequence[Group]
-) -> tuple[np.ndarray, float]:
-    """The kernel [features] and the bias. A person's photos share one vote."""
-    _, first, person, photos = np.unique(people, return_index=True, return_inverse=True, return_counts=True)
-    blocks, scales = zip(*(_scaled(features, group) for group in groups), strict=True)
-    deviation = references.std() or 1.0
-    targets = (references - references.mean()) / deviation
-
-    tuned = first[np.linspace(0, len(first) - 1, min(len(first), MOST_PEOPLE_TO_TUNE)).astype(int)]
-    *variances, noise = _variances([block[tuned] @ block[tuned].T for block in blocks], targets[tuned])
-    gains = np.sqrt(variances, dtype="float32")
-    design = np.hstack([gain * block for gain, block in zip(gains, blocks, strict=True)])
-    ridge = Ridge(
-        noise, copy_X=False, solver="cholesky" if len(design) <= MOST_PHOTOS_TO_FACTORISE else "lsqr"
+    """Fit the model's own output. What it gave at the start is one more group."""
+    fat, photos = (
+        model.get_layer("fat"),
+        Photos(np.asarray(features_of(raw)), People(people.to_numpy(str)), network, readout),
     )
-    ridge.fit(design, targets, sample_weight=1 / photos[person])
+    own: list[Source] = [(slice(0, len(start)), start)] if (start := fat.get_weights()[0]).any() else []
+    output = photos.output(to_output_units(references.to_numpy(float), network), own)
+    fat.set_weights([output[:-2, None], output[-1:]])
 
-    kernel = np.zeros(features.shape[1])
-    weights = np.split(ridge.coef_, np.cumsum([block.shape[1] for block in blocks])[:-1])
-    for group, weight, gain, scale in zip(groups, weights, gains, scales, strict=True):
-        weight = deviation * gain * weight / scale
-        kernel[group.columns] += weight if group.projection is None else group.projection @ weight
-    return kernel, float(
-        np.average(references - features @ kernel.astype("float32"), weights=1 / photos[person])
+
+def fit_estimators(
+    raw: RawOutputs,
+    rows: pd.DataFrame,
+    targets: tuple[str, ...],
+    inputs: tuple[str, ...],
+    network: Network,
+    readout: Readout | None,
+) -> Estimators:
+    """`raw` is what the network read in the training `rows`."""
+    values = pd.DataFrame(input_values(rows, inputs)).where(lambda given: given >= 0)
+    in_logs = [
+        rows[name].min() > 0
+        and (
+            measure_of(name).unit in ("cm", "kg")
+            or is_skewed(rows.drop_duplicates(["subject_id", name])[name].dropna())
+        )
+        for name in targets
+    ]
+    plain = Estimators(
+        targets,
+        inputs,
+        tuple(
+            name
+            for name, log in zip(targets, in_logs, strict=True)
+            if population_prior(name, inputs, log) is not None
+        ),
+        np.array(in_logs),
+        values.mean().to_numpy("float32"),
+        values.std().to_numpy("float32") + np.float32(1e-6),
+    )
+    scaled = pd.DataFrame(
+        {name: np.log(rows[name]) if log else rows[name] for name, log in zip(targets, in_logs, strict=True)}
+    )
+    # Where the model can tell which way a person faces, each way has its own outputs.
+    facing = ASPECT_OF_VIEW.argmax(axis=1)[rows["view"].map(VIEWS.index).to_numpy(int)] * bool(
+        raw.view.shape[1]
+    )
+    usable = scaled.notna().all(axis=1) & values.notna().all(axis=1).to_numpy()
+    facing *= (rows["subject_id"].where(usable).groupby(facing).nunique() >= 2 * FEWEST_TO_FIT).all()
+    aspects, features = np.unique(facing), np.asarray(features_of(raw))
+    parts = [
+        _Outputs(
+            plain,
+            rows[its],
+            scaled[its],
+            Photos(features[its], People(rows["subject_id"][its].to_numpy(str)), network, readout),
+        )
+        for its in (facing == aspect for aspect in aspects)
+    ]
+    fitted = replace(plain, aspects=aspects, photo_kernel=_stacked([part.from_photo() for part in parts]))
+    if not inputs:
+        return fitted
+    everyone = (
+        parts[0]
+        if len(parts) == 1
+        else _Outputs(
+            plain,
+            rows,
+            scaled,
+            replace(parts[0].photos, features=features, people=People(rows["subject_id"].to_numpy(str))),
+        )
+    )
+    alone = everyone.from_inputs()
+    summaries, joint = zip(*(part.from_both(alone) for part in parts), strict=True)
+    return replace(
+        fitted,
+        summary_kernel=_stacked(summaries),
+        joint_kernel=_stacked(joint),
+        inputs_kernel=alone.astype("float32"),
     )
 
 
-def _scaled(features: np.ndarray, group: Group) -> tuple[np.ndarray, np.ndarray]:
-    """A group's values, centred and with a total variance of 1, and what each was divided by."""
-    values = (
-        features[:, group.columns]
-        if group.projection is None
-        else features[:, group.columns] @ group.projection
-    )
-    spread = values.std(axis=0)
-    scale = spread + 0.05 * np.median(spread) + 1e-9 if group.standardise else np.ones_like(spread)
-    scale *= np.linalg.norm(spread / scale) + 1e-9
-    return (values - values.mean(axis=0)) / scale, scale
+def _stacked(kernels: Sequence[np.ndarray]) -> np.ndarray:
+    return np.stack(kernels).astype("float32")
 
 
-def _variances(grams: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
-    """The most probable variance of each group's share of the targets, and last that of the noise."""
-    parts = np.stack([*grams, np.eye(len(targets))], dtype=float)
+class _Outputs:
+    """The fits on some training rows. `scaled` has their targets, each on the scale that it is fitted on."""
 
-    centre = np.array([PRIOR_LOG_VARIANCE] * len(grams) + [NOISE_LOG_VARIANCE])
-    spread = np.array([PRIOR_SPREAD] * len(grams) + [NOISE_SPREAD])
+    def __init__(self, plain: Estimators, rows: pd.DataFrame, scaled: pd.DataFrame, photos: Photos) -> None:
+        self.plain, self.rows, self.scaled, self.photos = plain, rows, scaled, photos
+        self.ids, self.given = rows["subject_id"].to_numpy(str), input_values(rows, plain.inputs)
+        self.complete, self.terms = (
+            np.asarray(plain.complete(self.given)),
+            np.asarray(plain.terms(self.given)),
+        )
+        self.linear = [0, *LINEAR_TERMS, *range(USUAL_TERMS, self.terms.shape[1])]
+        self._without_photo: dict[str, Fit] = {}
 
-    def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
-        # The constant stands for the bias.
-        factor = linalg.cho_factor(np.tensordot(np.exp(logs), parts, 1) + 1, lower=True)
-        inverse = linalg.cho_solve(factor, np.eye(len(targets)))
-        pull, unusual = inverse @ targets, (logs - centre) / spread
-        slopes = np.exp(logs) * np.tensordot(parts, inverse - np.outer(pull, pull), 2) / 2
-        value = (targets @ pull + unusual @ unusual) / 2 + np.log(np.diag(factor[0])).sum()
-        return value, slopes + unusual / spread
+    def from_photo(self) -> np.ndarray:
+        """The main target's column stays empty, as the network's own output gives it."""
+        known = self.rows.reindex(columns=["sex", "bmi"])
+        wanted = [
+            *self.scaled.items(),
+            ("female", known["sex"].astype(object).map(SEX_CODES)),
+            ("bmi", np.log(known["bmi"])),
+        ]
+        kernel = np.zeros((self.photos.features.shape[1] + 1, len(wanted)))
+        kernel[-1, -2:] = 0.5, USUAL_LOG_BMI
+        for place, (name, values) in list(enumerate(wanted))[1:]:
+            if (has := values.notna().to_numpy()).sum() >= FEWEST_TO_FIT:
+                photos = self.photos.where(has, self.ids)
+                kernel[:, place] = photos.output(values[has].to_numpy(float), photos.own(name))
+        return kernel
 
-    found = optimize.minimize(cost, centre, jac=True, bounds=[(-9, 3)] * len(parts), options={"ftol": 1e-6})
-    return np.exp(found.x)
+    def from_inputs(self) -> np.ndarray:
+        """[terms, targets]"""
+        return np.stack([self._fit(name, [])[1] for name in self.scaled], axis=1)
+
+    def from_both(self, alone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The kernels of the summaries and of the targets. Each target's leans on `alone` as is likely."""
+        photos = replace(self.photos, given=self.terms[:, self.linear]).where(self.complete, self.ids)
+        (columns, projection), count = photos.sources[-1], photos.features.shape[1]
+        values = photos.values(photos.sources[-1])
+        summary = np.zeros((count + self.terms.shape[1], values.shape[1]), "float32")
+        summary[columns] = 1 if projection is None else projection
+        summary[np.add(count, self.linear)] = -photos.implied(values)
+        summaries = self.photos.features @ summary[:count] + self.terms @ summary[count:]
+        crossed = np.asarray(interactions(summaries, self.given, self.plain.inputs))
+
+        kernels = []
+        for place, name in enumerate(self.scaled):
+            has = self._known(name)
+            its, own = (
+                photos.where(has[self.complete], self.ids[self.complete]),
+                photos.own(name + GIVEN_INPUTS, name),
+            )
+            fit, of_terms = self._fit(
+                name, [*its.groups, *map(its.group, own), Group(crossed[has], its.people)]
+            )
+            of_features = its.kernel([*its.sources, *own], fit.kernels[:-1])
+            of_terms[self.linear] -= its.implied(its.features @ of_features)
+            without = self._without_photo.get(name) or self._fit(name, [])[0]
+            share = expit(fit.log_evidence - without.log_evidence - PHOTO_DOUBT)
+            kernel = share * np.r_[of_features, of_terms, fit.kernels[-1]]
+            kernel[count : count + len(alone)] += (1 - share) * alone[:, place]
+            kernels.append(kernel)
+        return summary, np.stack(kernels, axis=1)
+
+    def _known(self, name: str) -> np.ndarray:
+        return self.complete & self.scaled[name].notna().to_numpy()
+
+    def _fit(self, name: str, of_photo: Sequence[Group]) -> tuple[Fit, np.ndarray]:
+        """The fit, with the kernels of the groups `of_photo`; and that of the terms, with the bias.
+
+        It is of what the population's regression misses. The cohort may then correct that regression's level,
+        its gap between the sexes, its slope and its shape, each as far as its own evidence goes.
+        """
+        has, count = self._known(name), self.terms.shape[1]
+        terms, people, every = self.terms[has], People(self.ids[has]), np.eye(count)
+        found = population_prior(
+            name, self.plain.inputs, bool(self.plain.in_logs[self.plain.targets.index(name)])
+        )
+        prior = np.zeros(count) if found is None else np.pad(found, (0, count - USUAL_TERMS))
+        missed, linear = self.scaled[name][has].to_numpy() - terms @ prior, terms[:, self.linear]
+        coefficients, _, rank, _ = np.linalg.lstsq(linear, missed, rcond=1e-4)
+        left = np.std(missed - linear @ coefficients) * np.sqrt(people.count / max(people.count - rank, 1))
+
+        projections = [every[:, self.linear[1:]], every[:, 1:]]
+        projections += [] if found is None else [every[:, LINEAR_TERMS[-1:]], prior[:, None]]
+        groups = [Group(terms @ projection, people, standardise=False) for projection in projections]
+        fit = fit_ridge(
+            [*groups, *of_photo], missed, people, Prior(NOISE_BEYOND_INPUTS, max(left, 0.05 * missed.std()))
+        )
+        kernel = prior + fit.bias * every[0] + sum(map(np.matmul, projections, fit.kernels))
+        if not of_photo:
+            self._without_photo[name] = fit
+        return replace(fit, kernels=fit.kernels[len(groups) :]), kernel

@@ -22,14 +22,15 @@ DECIDED = ["split", "fold", *BOX]
 SHOWN = 5
 
 
-def resumed_settings(folder: Path, target: str, changes: Mapping[str, Any]) -> Settings:
+def resumed_settings(folder: Path, targets: tuple[str, ...], changes: Mapping[str, Any]) -> Settings:
     """The run's own settings. Those given again must be the same."""
     stored = RunFolder(folder).config
     settled: dict[str, Any] = {"folds": 0} if changes.get("folds") == 1 else {}
     settled |= {"finder": stored.settings.finder} if changes.get("finder") == "auto" else {}
+    settled |= {"inputs": stored.settings.inputs} if changes.get("inputs") == "auto" else {}
     asked = stored.settings.changed({**changes, **settled})
-    before = {"target": stored.target, **dict(flatten(asdict(stored.settings)))}
-    now = {"target": target, **dict(flatten(asdict(asked)))}
+    before = {"target": ",".join(stored.targets), **dict(flatten(asdict(stored.settings)))}
+    now = {"target": ",".join(targets), **dict(flatten(asdict(asked)))}
     changed = [name for name in before if before[name] != now[name] and name not in FREE_TO_CHANGE]
     _refuse(folder, [f"{name} was {before[name]} and is now {now[name]}" for name in changed])
     return asked
@@ -63,7 +64,15 @@ def resumed_plan(folder: Path, plan: Plan) -> Plan:
 
 
 def _given(plan: Plan) -> dict[str, dict[str, Any]]:
-    columns = [plan.config.target, "subject_id", "view", "synthetic", "split", *BOX]
+    columns = [
+        *plan.config.targets,
+        *plan.config.settings.inputs,
+        "subject_id",
+        "view",
+        "synthetic",
+        "split",
+        *BOX,
+    ]
     return _by_photo(plan.given.reindex(columns=columns).assign(picture=plan.rows["sha256"]), plan)
 
 

@@ -1,7 +1,7 @@
 """Draw people, or the measures that a table lacks, from a chain of small regressions.
 
 Each link predicts one measure from those before it and adds the scatter that real people show.
-Fat is the last link, so nothing that shapes a body depends on it.
+DXA's results are the last links, so nothing that shapes a body depends on them.
 `tools/fit_population.py` fits the chain.
 """
 
@@ -28,6 +28,7 @@ MEASURES = (
     "hip_cm",
 )
 PROPORTIONS = ("chest_cm", "thigh_cm", "calf_cm", "forearm_cm", "wrist_cm", "ankle_cm", "shoulder_breadth_cm")
+COMPOSITION = ("android_fat_pct", "gynoid_fat_pct", "visceral_fat_cm3", "limb_lean_kg")
 # Wide enough for any adult, narrow enough to catch most metres, inches and fractions.
 RANGES = {
     "age": (16, 110),
@@ -46,6 +47,10 @@ RANGES = {
     "ankle_cm": (14, 42),
     "shoulder_breadth_cm": (24, 55),
     BODY_FAT: (1, 75),
+    "android_fat_pct": (1, 80),
+    "gynoid_fat_pct": (1, 80),
+    "visceral_fat_cm3": (1, 5000),
+    "limb_lean_kg": (5, 70),
 }
 
 # A polynomial is not to be trusted further from the data than this many standard deviations.

@@ -19,7 +19,14 @@ from shapednet_tf.tables.writing import write_table
 from shapednet_tf.twins.body import Person
 from shapednet_tf.twins.people import check_people
 from shapednet_tf.twins.photo import check_shot, photograph
-from shapednet_tf.twins.population import MEASURES, PAPER_COUNT, PROPORTIONS, complete, draw_people
+from shapednet_tf.twins.population import (
+    COMPOSITION,
+    MEASURES,
+    PAPER_COUNT,
+    PROPORTIONS,
+    complete,
+    draw_people,
+)
 from shapednet_tf.twins.scenes import find_scene
 from shapednet_tf.wording import counted
 
@@ -94,7 +101,7 @@ def write_twins(
     for view in views:
         check_shot(view, size or setting.size)
     table = _choose_people(count, people, seed, table_options)[
-        ["subject_id", "sex", *MEASURES, *PROPORTIONS, BODY_FAT]
+        ["subject_id", "sex", *MEASURES, *PROPORTIONS, BODY_FAT, *COMPOSITION]
     ]
     table.insert(5, "bmi", (table["weight_kg"] / (table["height_cm"] / 100) ** 2).round(2))
     _make_folder(folder)
