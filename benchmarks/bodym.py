@@ -11,7 +11,7 @@ from cyclopts import App
 from finder import box_of, read_mask
 
 from shapednet_tf import Cohort
-from shapednet_tf.evaluation.intervals import view_sets
+from shapednet_tf.cohort.views import view_sets
 from shapednet_tf.schema.columns import BOX
 from shapednet_tf.tables.writing import write_table
 

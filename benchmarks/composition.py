@@ -24,7 +24,6 @@ from shapednet_tf.evaluation.scoring import raw_table, with_verdicts
 from shapednet_tf.images.canvas import in_batches, read_canvas
 from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.detectors import CANVAS_PX, shipped_finder
-from shapednet_tf.inference.estimators import features_of
 from shapednet_tf.inference.intervals import Intervals
 from shapednet_tf.inference.model import InferenceModel, RawOutputs
 from shapednet_tf.network.weights.twins_file import Readout
@@ -36,8 +35,6 @@ from shapednet_tf.report.terms import Terms
 from shapednet_tf.schema.bmi import bmi_class
 from shapednet_tf.schema.inputs import ESTIMATORS, USUAL_INPUTS, result_column
 from shapednet_tf.schema.measures import BODY_FAT
-from shapednet_tf.stats.ridge import People
-from shapednet_tf.training.features import Photos
 from shapednet_tf.training.pretrained import find_pretrained
 from shapednet_tf.training.readout import fit_estimators
 
@@ -74,30 +71,20 @@ def read(people: Cohort, path: Path) -> Read:
 
 
 def simulated(training: Read, target: str, *others: Read) -> list[pd.DataFrame]:
-    """The out-of-fold predictions of a cross-validated fit, then the deployed model's for each of `others`."""
+    """A cross-validated fit's out-of-fold predictions, then the deployed model's for each of `others`."""
     inputs = tuple(name for name in USUAL_INPUTS if name in training.rows)
     summary = summarise_training(training.raw.features[:, :4], training.rows[target].to_numpy())
 
     def fitted(on: Read, *parts: Read) -> tuple[Calibrated, list[pd.DataFrame]]:
-        estimators = fit_estimators(on.raw, on.rows, (target,), inputs, SETTINGS.network, on.readout)
-        photos = Photos(
-            np.asarray(features_of(on.raw)),
-            People(on.rows["subject_id"].to_numpy(str)),
-            SETTINGS.network,
-            on.readout,
+        estimators = fit_estimators(
+            on.raw, on.rows, (target,), inputs, SETTINGS.network, on.readout, has_output=False
         )
-        *kernel, bias = photos.output(on.rows[target].to_numpy(), photos.own(target))
-        raws = (
-            p.raw._replace(
-                estimate=np.float32(np.asarray(features_of(p.raw)) @ kernel + bias),
-                features=p.raw.features[:, :4],
-            )
-            for p in parts
-        )
+        raws = (part.raw._replace(features=part.raw.features[:, :4]) for part in parts)
         tables = [
             raw_table(p.rows, raw, summary, estimators, SETTINGS.views)
             for p, raw in zip(parts, raws, strict=True)
         ]
+        tables = [table.assign(estimate=table[result_column(target, ESTIMATORS[0])]) for table in tables]
         return Calibrated(summary, estimators, Intervals.constant(1)), tables
 
     fold = training.rows["subject_id"].map(deal_folds(training.rows, target, 5, 0)).to_numpy()

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from shapednet_tf.assembly.assemble import assemble
     from shapednet_tf.cohort.check import check_cohort
     from shapednet_tf.cohort.cohort import Cohort
     from shapednet_tf.errors import InputError
@@ -11,8 +12,10 @@ if TYPE_CHECKING:
     from shapednet_tf.inference.predictor import Predictor
     from shapednet_tf.network.model import build_model
     from shapednet_tf.report.agreement import agreement
+    from shapednet_tf.run.recalibrate import recalibrate
     from shapednet_tf.run.run import Run
     from shapednet_tf.run.train import train
+    from shapednet_tf.studies.compare import compare
     from shapednet_tf.twins import write_twins
 
 __version__ = "0.1.0"
@@ -22,9 +25,12 @@ __all__ = [
     "Predictor",
     "Run",
     "agreement",
+    "assemble",
     "build_model",
     "check_cohort",
+    "compare",
     "find_people",
+    "recalibrate",
     "train",
     "write_twins",
 ]
@@ -36,6 +42,9 @@ _HOMES = {
     "Predictor": "inference.predictor",
     "Run": "run.run",
     "agreement": "report.agreement",
+    "assemble": "assembly.assemble",
+    "compare": "studies.compare",
+    "recalibrate": "run.recalibrate",
     "build_model": "network.model",
     "check_cohort": "cohort.check",
     "find_people": "inference.detectors",

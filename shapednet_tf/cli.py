@@ -13,10 +13,13 @@ from shapednet_tf.errors import InputError, TrainingError
 COMMANDS = {
     "demo": "training:demo",
     "twins": "twins:twins",
+    "assemble": "cohort:assemble",
     "check": "cohort:check",
     "label": "cohort:label",
     "fit": "training:fit",
     "evaluate": "training:evaluate",
+    "recalibrate": "training:recalibrate",
+    "compare": "evidence:compare",
     "agreement": "evidence:agreement",
     "predict": "prediction:predict",
     "export": "prediction:export",
@@ -25,6 +28,7 @@ COMMANDS = {
 STUDIES = {
     "sex": "studies:sex",
     "views": "studies:views",
+    "size": "studies:size",
     "baselines": "evidence:baselines",
     "robustness": "studies:robustness",
 }
@@ -50,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="in_ascii")
     app = App(
         name="shapednet",
-        help="Estimate body fat from one photo, and validate it against DXA.",
+        help="Estimate body fat from one photo, and compare it with your reference, such as DXA.",
         version=__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_none",

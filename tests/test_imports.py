@@ -19,6 +19,7 @@ LAYERS = [
     "evaluation",
     "export",
     "training",
+    "assembly",
     "run",
     "studies",
     "gallery",

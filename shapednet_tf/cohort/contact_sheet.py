@@ -33,7 +33,7 @@ def small_mask(mask: Image.Image) -> Image.Image:
 def write_contact_sheet(
     table: pd.DataFrame, found: Sequence[Found], masks: Mapping[int, Image.Image], pages: list[Path]
 ) -> None:
-    """`found` and `masks` go by place in the table. Photos in doubt come first, as the ones to look at."""
+    """`found` and `masks` go by place in the table, which has each `caption`. Photos in doubt come first."""
     order = sorted(range(len(table)), key=lambda place: not found[place].doubt)
     width_px, height_px = TILE_PX[0] + 4, TILE_PX[1] + CAPTION_PX
     for number, path in enumerate(pages):
@@ -51,7 +51,7 @@ def write_contact_sheet(
             page.paste(tile, (left, top + CAPTION_PX))
             doubt, faces = found[place].doubt, found[place].view
             remark = ": unsure" if doubt else f": {faces}?" if faces not in ("", row["view"]) else ""
-            caption = f"row {row['row']} {row['view']}{remark}"
+            caption = f"{row['caption']} {row['view']}{remark}"
             ImageDraw.Draw(page).text((left, top + 2), caption, UNSURE if remark else "black", font_size=13)
         with replacing(path, private=True) as file:
             page.save(file, quality=88)

@@ -82,5 +82,5 @@ def label_cohort(
         ]
     with replacing(out, private=True) as file:
         write_table(written, file)
-    write_contact_sheet(table, seen, outlines, pages)
+    write_contact_sheet(table.assign(caption="row " + table["row"].astype(str)), seen, outlines, pages)
     return [out, *pages]

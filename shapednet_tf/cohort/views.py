@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
@@ -20,3 +22,10 @@ def in_views(cohort: Cohort, views: Sequence[str], *, needs_each: bool = True) -
     if not used.all():
         say(f"Using the {' and '.join(views)}; left out {counted((~used).sum(), 'photo')} from other views.")
     return cohort.with_table(table[used])
+
+
+def view_sets(photos: pd.DataFrame, views: tuple[str, ...], columns: list[str]) -> pd.DataFrame:
+    """The means of `columns` in each set of photos that shows one person from every one of `views`."""
+    photos, scan = photos[photos["view"].isin(views)], ["subject_id", "reference"]
+    sets = photos.assign(take=photos.groupby([*scan, "view"]).cumcount()).groupby([*scan, "take"])
+    return sets[columns].mean()[sets.size() == len(views)].reset_index()

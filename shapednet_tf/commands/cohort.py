@@ -1,4 +1,4 @@
-"""`shapednet check` and `shapednet label`."""
+"""`shapednet assemble`, `check` and `label`."""
 
 import json
 import sys
@@ -6,8 +6,54 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
-from shapednet_tf.commands.options import PLAIN_COHORT, CohortFlags
+from shapednet_tf.commands.options import PLAIN_COHORT, PLAIN_TABLE, CohortFlags, TableFlags
 from shapednet_tf.errors import InputError
+from shapednet_tf.schema.measures import BODY_FAT
+
+
+def assemble(
+    *tables: Path,
+    photos: Path,
+    out: Path,
+    target: str = BODY_FAT,
+    days: int = 7,
+    dates: Literal["dmy", "mdy"] | None = None,
+    keep_doubtful: bool = False,
+    flags: TableFlags = PLAIN_TABLE,
+) -> None:
+    """Join a lab's exports and camera folders into a cohort table, and list what is left over.
+
+    Parameters
+    ----------
+    tables
+        Exports with an id and a date, such as REDCap's and the scanner's.
+    photos
+        The folder of photos. A person's id is in the name of their folder, or of each file.
+    out
+        The new CSV table.
+    target
+        The column whose rows are the scans.
+    days
+        How far a photo or a form may be from its scan.
+    dates
+        The order of day and month, where a table does not tell.
+    keep_doubtful
+        Keep photos that seem swapped, crowded or cut off. They are listed either way.
+    """
+    from shapednet_tf.assembly.assemble import assemble
+
+    print(
+        assemble(
+            tables,
+            photos=photos,
+            out=out,
+            target=target,
+            days=days,
+            dates=dates,
+            keep_doubtful=keep_doubtful,
+            **flags.options,
+        )
+    )
 
 
 def check(

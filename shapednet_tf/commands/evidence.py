@@ -1,8 +1,8 @@
-"""`shapednet agreement` and `shapednet study baselines`."""
+"""`shapednet agreement`, `compare` and `study baselines`."""
 
 from pathlib import Path
 
-from shapednet_tf.commands.options import PLAIN_TABLE, Repeated, TableFlags, listed
+from shapednet_tf.commands.options import PLAIN_REPORT, PLAIN_TABLE, Repeated, ReportFlags, TableFlags, listed
 
 
 def agreement(
@@ -13,9 +13,8 @@ def agreement(
     estimate: str,
     out: Path,
     target: str | None = None,
-    group: Repeated = (),
-    margin: float | None = None,
     reference_method: str | None = None,
+    asked: ReportFlags = PLAIN_REPORT,
     flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Write the validation report for any method's estimates.
@@ -32,10 +31,6 @@ def agreement(
         The folder for the report.
     target
         What was measured, such as body_fat_pct or waist_cm. By default, the columns' names tell.
-    group
-        A further column to break the errors down by. May be repeated.
-    margin
-        The margin of the equivalence test. By default 2 points of body fat, or else 5% of the mean reference.
     reference_method
         What the report calls the reference. By default, its column's name.
     """
@@ -48,8 +43,7 @@ def agreement(
             estimate=estimate,
             out=out,
             target=target,
-            groups=group,
-            margin=margin,
+            **asked.asked,
             reference_method=reference_method,
             **flags.options,
         )
@@ -95,3 +89,18 @@ def baselines(
         table, out, run=run, target=target, inputs=listed(*inputs), folds=folds, seed=seed, **flags.options
     )
     print(report.tables["scores"].to_string(index=False, float_format="{:.2f}".format), report, sep="\n\n")
+
+
+def compare(*runs: Path, out: Path) -> None:
+    """Compare runs, paired on the people whom none of them trained on.
+
+    Parameters
+    ----------
+    runs
+        Two or more folders made by fit, or by evaluate on one and the same cohort.
+    out
+        The folder for the report.
+    """
+    from shapednet_tf.studies.compare import compare
+
+    print(compare(runs, out))

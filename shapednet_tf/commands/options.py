@@ -1,5 +1,6 @@
 """The options of every command that reads a table, and of those that read a cohort."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from shapednet_tf.errors import InputError
+from shapednet_tf.report.asked import Asked, checked
 from shapednet_tf.schema.columns import normalise_name
 from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.tables.numerals import readings
 from shapednet_tf.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -98,7 +101,47 @@ class CohortFlags(TableFlags):
         return self.read(path, run.target) if path else None
 
 
-PLAIN_TABLE, PLAIN_COHORT = TableFlags(), CohortFlags()
+@Parameter(name="*", group="Report")
+@dataclass(frozen=True, kw_only=True)
+class ReportFlags:
+    """What a validation report may be asked.
+
+    Parameters
+    ----------
+    group
+        A further column to break the errors down by. May be repeated.
+    compare
+        A column of another device's estimates, such as bia_pct. May be repeated.
+    margin
+        The margin of the equivalence test. By default 2 points of body fat, or else 5% of the mean reference.
+    least_change
+        The least change between visits that counts as real. The default is the margin.
+    cutoffs
+        The body fat over which each sex is obese. The default is male=25,female=35.
+    """
+
+    group: Repeated = ()
+    compare: Repeated = ()
+    margin: float | None = None
+    least_change: float | None = None
+    cutoffs: str | None = None
+
+    @property
+    def asked(self) -> Asked:
+        texts = pairs(listed(self.cutoffs or ""), "=", "--cutoffs", "male=25,female=35")
+        cutoffs = {sex: min(readings(text).values(), default=math.nan) for sex, text in texts.items()}
+        return checked(
+            Asked(
+                groups=self.group,
+                compare=self.compare,
+                margin=self.margin,
+                least_change=self.least_change,
+                cutoffs=cutoffs,
+            )
+        )
+
+
+PLAIN_TABLE, PLAIN_COHORT, PLAIN_REPORT = TableFlags(), CohortFlags(), ReportFlags()
 
 
 def listed(*texts: str) -> list[str]:

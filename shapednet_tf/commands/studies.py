@@ -1,4 +1,4 @@
-"""`shapednet study sex`, `views` and `robustness`. Each goes on after an interruption when run again."""
+"""`shapednet study sex`, `views`, `size` and `robustness`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -49,6 +49,37 @@ def views(
     from shapednet_tf.studies.views import study_views
 
     print(study_views(options.read(cohort), out, **asdict(training)))
+
+
+def size(
+    cohort: Path,
+    /,
+    *,
+    out: Path,
+    inputs: str | None = None,
+    views: str | None = None,
+    seed: int = 0,
+    options: CohortFlags = PLAIN_COHORT,
+) -> None:
+    """Measure the default preset's error against the number of people, to plan recruitment.
+
+    Parameters
+    ----------
+    cohort
+        The table, with about 40 people or more.
+    out
+        The folder for the report.
+    inputs
+        As for fit.
+    views
+        As for fit.
+    seed
+        Decides the folds, and who is in each part.
+    """
+    read = options.read(cohort)
+    from shapednet_tf.studies.size import study_size
+
+    print(study_size(read, out, inputs=inputs, views=views, seed=seed))
 
 
 def robustness(

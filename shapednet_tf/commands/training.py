@@ -1,4 +1,4 @@
-"""`shapednet fit`, `evaluate` and `demo`."""
+"""`shapednet fit`, `evaluate`, `recalibrate` and `demo`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Literal
 
 from cyclopts import Parameter
 
-from shapednet_tf.commands.options import PLAIN_COHORT, CohortFlags, Repeated
+from shapednet_tf.commands.options import PLAIN_COHORT, PLAIN_REPORT, CohortFlags, ReportFlags
 
 
 @Parameter(name="*", group="Training")
@@ -67,6 +67,7 @@ def fit(
     resume: bool = False,
     reference_method: str | None = None,
     training: TrainingOptions = NO_FLAGS,
+    asked: ReportFlags = PLAIN_REPORT,
     options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Check, split, train, evaluate, report and export.
@@ -89,7 +90,9 @@ def fit(
     from shapednet_tf.run.train import train
     from shapednet_tf.training.devices import find_devices
 
-    run = train(read, out, resume=resume, reference_method=reference_method, **asdict(training))
+    run = train(
+        read, out, resume=resume, reference_method=reference_method, report=asked.asked, **asdict(training)
+    )
     if find_devices().is_chief:
         print(run.evaluation)
         print(f"SavedModel: {run.folder / FIRST_EXPORT}")
@@ -101,10 +104,9 @@ def evaluate(
     /,
     *,
     out: Path | None = None,
-    group: Repeated = (),
-    margin: float | None = None,
     examples: bool = False,
     reference_method: str | None = None,
+    asked: ReportFlags = PLAIN_REPORT,
     options: CohortFlags = PLAIN_COHORT,
 ) -> None:
     """Write predictions, metrics and a report for the run's own cohort, or for another.
@@ -117,10 +119,6 @@ def evaluate(
         Another table, all of which counts as test. People whom the model learned from are left out.
     out
         The report's folder. The default is the run, or for another cohort a new folder in RUN/evaluations.
-    group
-        A further column to break the errors down by. May be repeated.
-    margin
-        The margin of the equivalence test, in the target's unit.
     examples
         Add exam cards. The report then holds photos.
     reference_method
@@ -130,11 +128,39 @@ def evaluate(
 
     opened = Run.open(run)
     other = options.read_for(opened, cohort)
-    print(
-        opened.evaluate(
-            other, out, groups=group, margin=margin, examples=examples, reference_method=reference_method
-        )
-    )
+    print(opened.evaluate(other, out, examples=examples, reference_method=reference_method, **asked.asked))
+
+
+def recalibrate(
+    run: Path,
+    cohort: Path,
+    /,
+    *,
+    out: Path,
+    reference_method: str | None = None,
+    asked: ReportFlags = PLAIN_REPORT,
+    options: CohortFlags = PLAIN_COHORT,
+) -> None:
+    """Adapt a run to another scanner or site from a few scans, without training its network.
+
+    Parameters
+    ----------
+    run
+        A folder made by fit.
+    cohort
+        A table of at least 12 new people, with the run's targets and inputs.
+    out
+        The folder for the new run.
+    reference_method
+        What measured this cohort's reference values. The default is the run's.
+    """
+    from shapednet_tf.run.recalibrate import recalibrate
+    from shapednet_tf.run.run import Run
+
+    opened = Run.open(run)
+    other = options.read_for(opened, cohort)
+    assert other
+    print(recalibrate(opened, other, out, reference_method=reference_method, report=asked.asked).evaluation)
 
 
 def demo(*, out: Path = Path("demo"), count: int = 1273, epochs: int | None = None) -> None:

@@ -25,6 +25,7 @@ def twins(
     views: str = "front",
     size: str | None = None,
     repeats: int = 1,
+    follow_up: float | None = None,
     flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Write a synthetic cohort: rendered 3D bodies, with their measures, fat and boxes.
@@ -47,6 +48,8 @@ def twins(
         WIDTHxHEIGHT in pixels. The default is 360x640, or 480x640 for silhouettes.
     repeats
         Pictures of each person from each view, each with a new pose, camera and light.
+    follow_up
+        Add a second visit, by which each has lost up to this percentage of their weight.
     """
     from shapednet_tf.twins import write_twins
 
@@ -59,6 +62,7 @@ def twins(
         views=[view.strip() for view in views.split(",")],
         size=None if size is None else _parse_size(size),
         repeats=repeats,
+        follow_up=follow_up,
         **flags.options,
     )
     print(table)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import t
 
 from shapednet_tf.cohort.inputs import input_values
+from shapednet_tf.cohort.views import view_sets
 from shapednet_tf.config import Settings
 from shapednet_tf.evaluation.scoring import estimates_in
 from shapednet_tf.inference.estimators import Estimators
@@ -69,13 +70,6 @@ def fit_intervals(
         return fitted
     scale = np.asarray(log_bmi(given, estimators.inputs))[complete]
     return replace(fitted, bmi_line=_bmi_line(scale, estimates.seeming[complete, 1], people))
-
-
-def view_sets(photos: pd.DataFrame, views: tuple[str, ...], columns: list[str]) -> pd.DataFrame:
-    """The means of `columns` in each set of photos that shows one person from every one of `views`."""
-    photos, scan = photos[photos["view"].isin(views)], ["subject_id", "reference"]
-    sets = photos.assign(take=photos.groupby([*scan, "view"]).cumcount()).groupby([*scan, "take"])
-    return sets[columns].mean()[sets.size() == len(views)].reset_index()
 
 
 def _further(sets: pd.DataFrame) -> float:

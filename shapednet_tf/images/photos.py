@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,16 @@ def read_thumbnail(source: Source, side_px: int) -> Photo:
         extent = (0, 0, stored_size[0] / ratio, stored_size[1] / ratio)
         square = _rgb(image).resize((side_px, side_px), Image.Resampling.BILINEAR, extent)
         return _upright(square, _orientation(image), stored_size)
+
+
+def taken_on(source: Source) -> date | None:
+    """The day that the camera wrote into a photo. The tag that editors rewrite does not count."""
+    with _opened(source) as image:
+        text = str(image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, ""))
+    try:
+        return date.fromisoformat(text[:10].replace(":", "-"))
+    except ValueError:
+        return None
 
 
 def read_file(path: str | Path) -> bytes:

@@ -29,7 +29,7 @@ def with_finder(sources: Sequence[Source]) -> Iterator[Found]:
 
     def work(batch: list[Canvas | UnreadablePhoto]) -> list[Found]:
         canvases = [item for item in batch if isinstance(item, Canvas)]
-        found = map(_found, finder.sight(canvases) if canvases else [], canvases)
+        found = map(found_in, finder.sight(canvases) if canvases else [], canvases)
         return [next(found) if isinstance(item, Canvas) else UNREADABLE for item in batch]
 
     for batch in map_canvases(work, sources, CANVAS_PX):
@@ -64,7 +64,7 @@ def full_mask(sighting: Sighting, size_px: tuple[int, int]) -> np.ndarray:
     return cv2.threshold(soft, 127, 255, cv2.THRESH_BINARY)[1]
 
 
-def _found(sighting: Sighting, canvas: Canvas) -> Found:
+def found_in(sighting: Sighting, canvas: Canvas) -> Found:
     if not sighting.confidence >= MIN_CONFIDENCE:
         return NOBODY
     doubt = SEVERAL.doubt if sighting.second > MAX_SECOND else CUT_OFF if sighting.whole < MIN_WHOLE else ""

@@ -84,7 +84,9 @@ class Estimators(Stored):
 
         by_photo = output(tf.concat([features, tf.ones_like(own)], axis=1), self.photo_kernel)
         seeming = tf.stack([tf.clip_by_value(by_photo[:, -2], 0, 1), by_photo[:, -1]], axis=1)
-        photo = tf.concat([own, self._values(by_photo[:, :-2])[:, 1:]], axis=1)
+        photo = self._values(by_photo[:, :-2])
+        if not self.photo_kernel[..., 0].any():  # The network's own output gives the main target.
+            photo = tf.concat([own, photo[:, 1:]], axis=1)
         if not self.inputs:
             return Estimates(tf.stack([photo] * 3, axis=1), seeming)
         both = tf.concat([features, known], axis=1)

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -14,12 +13,12 @@ from shapednet_tf.report.result import Report
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.report.validation import write_report
 from shapednet_tf.schema.columns import normalise_name
-from shapednet_tf.schema.measures import BODY_FAT, measure_of
+from shapednet_tf.schema.measures import BODY_FAT, as_estimated, measure_of
 from shapednet_tf.tables.options import TableOptions
 from shapednet_tf.tables.people import person_ids
 from shapednet_tf.tables.ranges import mismatched_scales
 from shapednet_tf.tables.reading import read_rows
-from shapednet_tf.tables.results import kept_columns
+from shapednet_tf.tables.results import compared_columns, kept_columns
 
 FAT_WORDS = re.compile(r"(^|_)(body_?fat|fat|dxa|dexa|bfp?|pbf)(_|$)")
 OTHER_WORDS = re.compile(r"(^|_)(kg|g|lb|cm|mass|free|lean|bmd|bmc|bmi|visceral|vat)(_|$)")
@@ -35,6 +34,9 @@ def agreement(
     target: str | None = None,
     groups: Sequence[str] = (),
     margin: float | None = None,
+    compare: Sequence[str] = (),
+    least_change: float | None = None,
+    cutoffs: Mapping[str, float] | None = None,
     reference_method: str | None = None,
     **options: Unpack[TableOptions],
 ) -> Report:
@@ -50,11 +52,7 @@ def agreement(
     if truth.name == guess.name:
         raise InputError(f"The reference and the estimate are both {truth.name}; name two columns.")
     measure = measure_of(normalise_name(target) if target else _likely_target(given.table, truth, guess))
-    # A poor method's estimates may lie a little beyond what a body can have.
-    measures = {
-        truth.name: measure,
-        guess.name: replace(measure, low=min(measure.low, 0.1 * measure.low), high=1.2 * measure.high),
-    }
+    measures = {truth.name: measure, guess.name: as_estimated(measure)}
     if given.value_problems(measures) or given.settled.intersection(names):
         rows = given.checked(measures)
     else:
@@ -64,7 +62,9 @@ def agreement(
     _refuse_to_overwrite(Path(out), source)
 
     kept, groups = kept_columns(rows, groups)
+    devices = compared_columns(rows, compare, measure.name, given.settled, source)
     kept = kept.assign(
+        **devices,
         subject_id=person_ids(rows),
         split=rows["split"].fillna("test") if "split" in rows else "test",
         reference=truth,
@@ -76,7 +76,16 @@ def agreement(
         reference=reference_method or f"“{reference}”",
         readings="readings",
     )
-    return write_report(kept, out, groups=groups, margin=margin, terms=terms)
+    return write_report(
+        kept,
+        out,
+        terms=terms,
+        groups=groups,
+        compare=list(devices),
+        margin=margin,
+        least_change=least_change,
+        cutoffs=cutoffs,
+    )
 
 
 def _likely_target(rows: pd.DataFrame, reference: pd.Series, estimate: pd.Series) -> str:

@@ -1,11 +1,12 @@
 """The predictions, made ready for a report, and the results that several of its parts share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from shapednet_tf.report.asked import Asked
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import Terms
 from shapednet_tf.schema.bmi import with_bmi
@@ -64,7 +65,7 @@ class Analysis:
     rows: pd.DataFrame
     terms: Terms
     facts: RunFacts | None = None
-    stated_margin: float | None = None
+    asked: Asked = field(default_factory=Asked)
 
     @cached_property
     def estimators(self) -> dict[str, dict[str, "Analysis"]]:
@@ -76,6 +77,12 @@ class Analysis:
         return found | {
             name: {way: _mass(name, found[BODY_FAT][way]) for way in ways[1:]} for name in self.facts.derived
         }
+
+    @cached_property
+    def answering(self) -> list["Analysis"]:
+        """The main target's estimators that a user can get an answer from, the best informed first."""
+        both = self.estimators.get(self.terms.target, {}).get(PHOTO_AND_INPUTS)
+        return [both, self] if both and not both.scored.empty else [self]
 
     def _of(self, target: str, estimator: str) -> "Analysis":
         if (target, estimator) == (self.terms.target, PHOTO):
@@ -132,7 +139,7 @@ class Analysis:
     def equivalence(self) -> agreement.Equivalence:
         relative = RELATIVE_MARGIN * float(self.scored["reference"].abs().mean())
         default = measure_of(self.terms.target).margin or float(f"{relative:.2g}")
-        return agreement.equivalence(*self.pairs, margin=self.stated_margin or default)
+        return agreement.equivalence(*self.pairs, margin=self.asked.get("margin") or default)
 
     @cached_property
     def repeatability(self) -> Repeatability | None:

@@ -1,6 +1,7 @@
 """One look for every figure, without touching pyplot or the user's Matplotlib settings."""
 
 import io
+from pathlib import Path
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.text import Text
 INK, MUTED, GRID = "#1c2733", "#5d6b7a", "#e4e9ee"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
+PRINT_DPI = 300
 SYNTHETIC_STAMP = "Synthetic: not evidence about real people"
 
 
@@ -37,3 +39,9 @@ def to_svg(figure: Figure, *, synthetic: bool) -> bytes:
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "shapednet"}):
         figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
+
+
+def save_png(figure: Figure, path: Path) -> None:
+    """At 300 dpi, in the layout that `to_svg` gave it."""
+    figure.set_layout_engine("none")
+    figure.savefig(path, dpi=PRINT_DPI, metadata={"Software": None}, pil_kwargs={"compress_level": 2})

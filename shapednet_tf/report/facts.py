@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from shapednet_tf.config import Settings
 
 
@@ -36,6 +38,12 @@ class RunFacts:
     other_targets: Sequence[str] = ()
     from_population: Sequence[str] = ()
     """The targets whose estimators with inputs started from NHANES."""
+    in_table: tuple[int, int] | None = None
+    """People and photos, before any were left out."""
+    recalibration: str = ""
+    """For a recalibrated run, a sentence on what was done."""
+    views_gain: float = 1.0
+    saliency: Mapping[str, np.ndarray] | None = None
     derived: Sequence[str] = ()
     checks_bmi: bool = False
     varied_width: bool = False

@@ -12,7 +12,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullF
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.canvas import BLUE, GREEN, INK, MUTED, ORANGE, PINK, new_figure
 from shapednet_tf.report.formatting import number
-from shapednet_tf.report.terms import sentence
+from shapednet_tf.report.terms import Terms, sentence
 
 SEX_STYLES = {"female": (ORANGE, "o"), "male": (BLUE, "^")}
 CURVE_SIZE_IN = (4.4, 3.2)
@@ -55,14 +55,26 @@ def _legend(axes: Axes) -> None:
             handle.set(alpha=1, sizes=[30])
 
 
-def estimate_against_reference(analysis: Analysis) -> Figure:
-    reference, estimate, _ = analysis.pairs
-    terms = analysis.terms
+def _against_identity(x: pd.Series, y: pd.Series, sexes: pd.Series) -> tuple[Figure, Axes]:
     figure, axes = new_figure(5, 5)
-    _scatter(axes, reference, estimate, analysis.scored["sex"])
+    _scatter(axes, x, y, sexes)
     limits = min(*axes.get_xlim(), *axes.get_ylim()), max(*axes.get_xlim(), *axes.get_ylim())
     axes.plot(limits, limits, color=INK, linewidth=1)
     axes.set(xlim=limits, ylim=limits, aspect="equal")
+    return figure, axes
+
+
+def change(rows: pd.DataFrame, terms: Terms) -> Figure:
+    figure, axes = _against_identity(rows["reference"], rows["estimate"], rows["sex"])
+    axes.set_xlabel(axis_label(f"change by {terms.reference}", terms.unit))
+    axes.set_ylabel(axis_label("estimated change", terms.unit))
+    return figure
+
+
+def estimate_against_reference(analysis: Analysis) -> Figure:
+    reference, estimate, _ = analysis.pairs
+    terms = analysis.terms
+    figure, axes = _against_identity(reference, estimate, analysis.scored["sex"])
     axes.set_xlabel(axis_label(f"{terms.quantity} by {terms.reference}", terms.value_unit))
     axes.set_ylabel(axis_label("estimate", terms.value_unit))
     return figure
@@ -107,6 +119,19 @@ def forest(labels: pd.Series, table: pd.DataFrame, column: str, title: str) -> F
         axes.scatter(np.full(len(clipped), limit), clipped, 25, BLUE, marker=arrow, clip_on=False, zorder=3)
     axes.set_yticks(rows, [label if len(label) <= 32 else label[:31] + "…" for label in labels])
     axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=title)
+    return figure
+
+
+def curves(table: pd.DataFrame, by: str, x: str, y: str, across: str, up: str) -> Figure:
+    """A line for each value of `by`, with the interval of `y`, along a log axis."""
+    figure, axes = new_figure()
+    for (name, rows), colour in zip(table.groupby(by, sort=False), (BLUE, ORANGE, MUTED), strict=False):
+        axes.plot(rows[x], rows[y], color=colour, marker="o", label=name)
+        axes.fill_between(rows[x], rows[f"{y}_low"], rows[f"{y}_high"], color=colour, alpha=0.12, linewidth=0)
+    axes.set(xscale="log", xlabel=across, ylabel=up)
+    axes.set_xticks(ticks := table[x].unique(), [f"{tick:,}" for tick in ticks])
+    axes.minorticks_off()
+    _legend(axes)
     return figure
 
 

@@ -10,9 +10,9 @@ from shapednet_tf.report.terms import sentence
 from shapednet_tf.stats.means import Interval
 
 MISSING = "\N{EN DASH}"
-HEADINGS = {"p": "p", "mape": "MAPE (%)", "iou": "IoU", "ap50": "AP50", "ap75": "AP75"}
+HEADINGS = {"p": "p", "r_squared": "R²", "mape": "MAPE (%)", "iou": "IoU", "ap50": "AP50", "ap75": "AP75"}
 UNITS = {"pct": "(%)", "cm": "(cm)", "kg": "(kg)"}
-ACRONYMS = {"mae", "mape", "msd", "rmse", "sd", "bmi", "ap", "ccc"}
+ACRONYMS = {"mae", "mape", "msd", "rmse", "sd", "bmi", "ap", "ccc", "auc"}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import chain
 
+from shapednet_tf.report import change
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.terms import in_words, sentence
@@ -47,6 +48,11 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
         yield "The model had been fitted on another cohort."
         if facts.left_out_people:
             yield f"Those it had learned from were left out ({facts.left_out_people:,})."
+    elif facts.recalibration:
+        yield (
+            f"Results are out-of-fold, from {facts.folds}-fold cross-validation of the recalibration by "
+            f"{terms.subject}."
+        )
     elif facts.folds:
         yield (
             f"Results are out-of-fold, from {facts.folds}-fold cross-validation by {terms.subject}, with no "
@@ -159,6 +165,8 @@ def _estimators(facts: RunFacts) -> Iterator[str]:
 
 
 def _calibration(facts: RunFacts) -> Iterator[str]:
+    if facts.recalibration:
+        yield facts.recalibration
     level, sample = f"{facts.interval_level:.0%}", counted(facts.calibration_people, "subject")
     if facts.half_width is not None and facts.folds:
         yield (
@@ -218,7 +226,16 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
         )
         yield f"Published equations {how}: {'; '.join(used)}."
     if analysis.repeatability:
-        yield "The least significant change is 2.77 times the pooled SD of repeats."
+        yield (
+            "The least significant change is 2.77 times the pooled SD of repeats, and the ICC is the "
+            "one-way ICC(1,1)."
+        )
+    if change.results(analysis):
+        yield (
+            "Change is each subject's last visit minus their first. Estimated change was regressed on that "
+            "of the "
+            "reference by least squares."
+        )
     if analysis.facts and analysis.facts.versions:
         software = ", ".join(f"{name} {version}" for name, version in analysis.facts.versions.items())
         yield f"Software: {software}."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shapednet_tf.report import change, combined_views, comparison, obesity
 from shapednet_tf.report.analysis import Analysis, accuracy_of
 from shapednet_tf.report.composition import photo_gain
 from shapednet_tf.report.page import Finding
@@ -52,9 +53,13 @@ def metrics(analysis: Analysis, findings: list[Finding]) -> dict[str, Any]:
     result["repeatability"] = repeats and {
         "people": repeats.people,
         **repeats.within_sd.columns("within_sd"),
+        **repeats.icc.columns("icc"),
         **repeats.least_significant_change.columns("least_significant_change"),
     }
+    result["change"], result["obesity"] = change.metrics(analysis), obesity.metrics(analysis)
+    result["comparisons"] = comparison.metrics(analysis)
     if facts:
+        result["views_combined"] = combined_views.metrics(analysis)
         result["inputs"] = list(facts.inputs)
         result["targets"] = {target: _target_metrics(ways) for target, ways in analysis.estimators.items()}
         result["folds"] = facts.folds
@@ -77,6 +82,8 @@ def _target_metrics(ways: dict[str, Analysis]) -> dict[str, Any]:
 def _strict(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_strict, value))
     if isinstance(value, np.generic):
         value = value.item()
     return None if isinstance(value, float) and not math.isfinite(value) else value

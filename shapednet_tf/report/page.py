@@ -1,11 +1,13 @@
 """One HTML file that needs no network, with its figures as SVG and its tables as CSV beside it."""
 
 import base64
+import hashlib
 import io
 import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,11 +18,13 @@ from PIL import Image
 
 from shapednet_tf import __version__
 from shapednet_tf.errors import InputError
-from shapednet_tf.report.canvas import to_svg
-from shapednet_tf.report.formatting import columns
+from shapednet_tf.progress import say
+from shapednet_tf.report.canvas import save_png, to_svg
+from shapednet_tf.report.formatting import columns, heading
+from shapednet_tf.report.manuscript import write_manuscript
 from shapednet_tf.tables.writing import write_table
 
-PAGE_NAME = "report.html"
+PAGE_NAME, MANUSCRIPT_NAME = "report.html", "manuscript.docx"
 SYNTHETIC_NOTICE = (
     "These results involve twins, which are computer-generated bodies. They show that the software works, "
     "and are no evidence of accuracy on real people."
@@ -59,6 +63,8 @@ class Section:
     name: str = ""
     """The stem of its files. By default, it is made from the title."""
     pictures: Sequence[Image.Image] = ()
+    on_page: bool = True
+    """Otherwise it is in the Word file alone."""
 
     @property
     def stem(self) -> str:
@@ -86,13 +92,42 @@ def write_page(
             taken = any(block["name"] == section.stem for block in blocks)
             stem = f"{section.stem}_{len(blocks) + 1}" if taken else section.stem
             blocks.append(_write_section(scratch, section, stem, bool(notice), subjects))
+        write_manuscript(
+            scratch / MANUSCRIPT_NAME, title, notice, [finding.text for finding in findings], blocks
+        )
         page = templates.get_template("page.html.jinja").render(
-            title=title, notice=notice, findings=findings, sections=blocks, version=__version__
+            title=title,
+            notice=notice,
+            findings=findings,
+            sections=[block for block in blocks if block["on_page"]],
+            version=__version__,
+            manuscript=_digest(scratch / MANUSCRIPT_NAME),
         )
         (scratch / PAGE_NAME).write_text(page, encoding="utf-8")
         beside(scratch)
+        _keep_edits(folder)
         _move_in(scratch, folder)
     return folder / PAGE_NAME
+
+
+def _keep_edits(folder: Path) -> None:
+    """A Word file is there to be edited.
+
+    One that was, or that is not ours, is set aside and never replaced.
+    """
+    path, page = folder / MANUSCRIPT_NAME, folder / PAGE_NAME
+    if path.exists() and not (
+        page.exists() and _digest(path) in page.read_text(encoding="utf-8", errors="replace")
+    ):
+        names = (path.with_stem(f"{path.stem}_edited_{number}") for number in count(1))
+        say(
+            f"{path} had been edited, and is kept as "
+            f"{path.rename(next(n for n in names if not n.exists())).name}."
+        )
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _move_in(scratch: Path, folder: Path) -> None:
@@ -120,7 +155,9 @@ def _move_in(scratch: Path, folder: Path) -> None:
 
 def _files_of(page: Path) -> set[str]:
     text = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
-    return set(re.findall(r'data-file="(figures/\w+\.svg|tables/\w+\.csv)"', text))
+    return set(
+        re.findall(r'data-(?:file|print)="(figures/\w+\.(?:svg|png)|tables/\w+\.csv|manuscript\.docx)"', text)
+    )
 
 
 def _write_section(
@@ -129,6 +166,8 @@ def _write_section(
     block: dict[str, Any] = {
         "name": name,
         "title": section.title,
+        "caption": heading(name).replace("Bland altman", "Bland-Altman plot"),
+        "on_page": section.on_page,
         "paragraphs": [paragraph for paragraph in section.text.split("\n\n") if paragraph],
         "pictures": [_data_uri(_jpeg(picture), "image/jpeg") for picture in section.pictures],
         "figure": None,
@@ -138,13 +177,17 @@ def _write_section(
         svg = to_svg(section.figure, synthetic=synthetic)
         (folder / "figures").mkdir(exist_ok=True)
         (folder / "figures" / f"{name}.svg").write_bytes(svg)
+        save_png(section.figure, folder / "figures" / f"{name}.png")
         block["figure"] = _data_uri(svg, "image/svg+xml")
     if section.table is not None and not section.table.empty:
         table = section.table
         if any(table.index.names):
             table = table.reset_index()
-        (folder / "tables").mkdir(exist_ok=True)
-        write_table(table.assign(synthetic=True) if synthetic else table, folder / "tables" / f"{name}.csv")
+        if section.on_page:
+            (folder / "tables").mkdir(exist_ok=True)
+            write_table(
+                table.assign(synthetic=True) if synthetic else table, folder / "tables" / f"{name}.csv"
+            )
         block["columns"] = columns(table.rename(columns={"people": subjects}))
     return block
 

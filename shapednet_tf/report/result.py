@@ -8,8 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from shapednet_tf.report.formatting import columns
+from shapednet_tf.report.formatting import columns, with_interval
 from shapednet_tf.report.page import PAGE_NAME, SYNTHETIC_NOTICE, Finding, Section, templates, write_page
+from shapednet_tf.stats.comparisons import Paired
+from shapednet_tf.stats.means import Interval
+from shapednet_tf.wording import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,3 +71,12 @@ def write_study(
     notice, subjects = (SYNTHETIC_NOTICE, "subjects") if synthetic else ("", "people")
     stated = [Finding(text) for text in findings]
     return Report(Path(folder), title, stated, sections, notice, subjects, sections[0].stem).write()
+
+
+def compared(first: str, second: str, result: Paired) -> str:
+    """A paired difference of absolute errors, in words."""
+    gap = with_interval(Interval(result.difference, result.low, result.high))
+    verdict = (
+        "worse than" if result.low > 0 else "better than" if result.high < 0 else "not shown to differ from"
+    )
+    return f"{first} is {verdict} {second}: on {counted(result.people, 'subject')}, MAE differs by {gap}."

@@ -6,7 +6,18 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from PIL import Image
 
-from shapednet_tf.report import composition, figures, published, tables
+from shapednet_tf.report import (
+    change,
+    combined_views,
+    comparison,
+    composition,
+    figures,
+    obesity,
+    published,
+    saliency,
+    tables,
+    tripod,
+)
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.formatting import number, p_statement, span, with_unit
 from shapednet_tf.report.methods import methods_text
@@ -16,19 +27,26 @@ from shapednet_tf.stats.conformal import fewest_people
 
 
 def sections(
-    analysis: Analysis, history: pd.DataFrame | None, groups: Sequence[str], examples: Sequence[Image.Image]
+    analysis: Analysis, history: pd.DataFrame | None, examples: Sequence[Image.Image]
 ) -> Iterator[Section]:
     yield _cohort(analysis)
+    if analysis.facts:
+        yield Section("", "The flow of participants.", tables.flow(analysis), name="participant_flow")
     if not analysis.scored.empty:
         yield from composition.sections(analysis)
         yield from _accuracy(analysis)
         yield from _agreement(analysis)
+        yield from change.sections(analysis)
         yield _baselines(analysis)
-        yield from _subgroups(analysis, groups)
+        yield from comparison.sections(analysis)
+        yield from obesity.sections(analysis)
+        yield from combined_views.sections(analysis)
+        yield from _subgroups(analysis, analysis.asked.get("groups", ()))
         yield from _intervals(analysis)
         yield from _repeatability(analysis)
     if analysis.facts and not analysis.judged.empty:
         yield from _detection(analysis)
+        yield from saliency.sections(analysis)
     if history is not None and not history.empty:
         yield from _learning(analysis, history)
     if examples:
@@ -37,6 +55,8 @@ def sections(
         )
         yield Section("Examples", text, pictures=examples)
     yield Section("Methods", methods_text(analysis))
+    if analysis.facts and not analysis.scored.empty:
+        yield tripod.section(analysis)
     if analysis.terms.is_body_fat:
         yield Section("Other people's cohorts", published.CAPTION, published.table_4(), name="published")
 
@@ -107,7 +127,7 @@ def _equivalence(analysis: Analysis) -> str:
         f"{span(test.difference.low, test.difference.high)}). This speaks of the group, "
         f"not of one {terms.subject}."
     )
-    if analysis.stated_margin is None:
+    if analysis.asked.get("margin") is None:
         text += " The margin is a default: for a study, choose yours before you see the results."
     return text
 
@@ -181,7 +201,8 @@ def _repeatability(analysis: Analysis) -> Iterator[Section]:
         "Repeatability",
         f"From {terms.n_readings(result.photos)} of {terms.n_subjects(result.people)}, "
         f"repeated at one visit. Two estimates of one {terms.subject} must differ by more than {change} "
-        "before the change is likely to be more than noise. Intervals are 95%.",
+        "before the change is likely to be more than noise. The intraclass correlation (ICC) is the share "
+        "of the variance that lies between subjects. Intervals are 95%.",
         tables.repeats(result),
     )
 

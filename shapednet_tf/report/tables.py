@@ -60,6 +60,29 @@ def cohort(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(records).dropna(axis="columns", how="all")
 
 
+def flow(analysis: Analysis) -> pd.DataFrame:
+    rows, judged, facts = analysis.rows, analysis.judged, analysis.facts
+    assert facts
+    parts = {"Tested": judged}
+    if not facts.external and not facts.folds:
+        parts = {
+            "Trained on": rows[rows["split"] == "train"],
+            "Held out to calibrate": rows[rows["split"] == "validation"],
+        } | parts
+    elif facts.folds and not facts.external:
+        parts = {
+            "Fitted on, in the deployed model": rows[rows["split"] == "train"],
+            "Tested, out of fold": judged,
+        }
+    parts |= {
+        "Of those, scored": analysis.scored,
+        "Of those, given a number": analysis.scored.query("status == 'ok'"),
+    }
+    steps = [("In the table", *facts.in_table)] if facts.in_table else []
+    steps += [(step, its["subject_id"].nunique(), len(its)) for step, its in parts.items()]
+    return pd.DataFrame(steps, columns=["step", "people", "photos"])
+
+
 def errors(analysis: Analysis) -> pd.DataFrame:
     """The paper's Table 1."""
     shown = ["people", *(name + part for name in ERRORS for part in ("", "_sd"))]
@@ -123,7 +146,11 @@ def coverage(analysis: Analysis) -> pd.DataFrame:
 
 def repeats(result: Repeatability) -> pd.DataFrame:
     return _statistics(
-        {"SD of repeats": result.within_sd, "Least significant change": result.least_significant_change}
+        {
+            "SD of repeats": result.within_sd,
+            "Least significant change": result.least_significant_change,
+            "ICC(1,1)": result.icc,
+        }
     )
 
 

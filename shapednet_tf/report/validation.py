@@ -1,17 +1,17 @@
 """From predictions to a validation report."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 from PIL import Image
 
-from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing, write_json
 from shapednet_tf.report import verdict
 from shapednet_tf.report.analysis import METHODS, Analysis, complete, subjects_of
+from shapednet_tf.report.asked import Asked, checked
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.metrics import metrics
 from shapednet_tf.report.page import SYNTHETIC_NOTICE, Finding
@@ -35,22 +35,18 @@ def write_report(
     *,
     facts: RunFacts | None = None,
     history: pd.DataFrame | None = None,
-    groups: Sequence[str] = (),
-    margin: float | None = None,
     examples: Sequence[Image.Image] = (),
     terms: Terms | None = None,
     write: bool = True,
+    **asked: Unpack[Asked],
 ) -> Report:
-    """Write `predictions.csv`, `metrics.json`, `report.html`, `figures/` and `tables/` into `folder`.
+    """Write the report and the files beside it into `folder`.
 
-    `predictions` has a row for each photo, and needs only `reference` and `estimate`. `groups` are further
-    columns to break the errors down by. `margin` is that of the equivalence test, in the target's unit.
-    `terms` names the two methods, where they are not a photo model and its reference. Without `write`,
-    the folder is left as it is.
+    `predictions` has a row for each photo, and needs only `reference` and `estimate`. `terms` names the two
+    methods, where they are not a photo model and its reference. Without `write`, the folder is left as it is.
     """
-    if margin is not None and not 0 < margin < math.inf:
-        raise InputError(f"The equivalence margin is {margin:g}; give one above zero.")
-    groups = check_groups(predictions, groups)
+    asked = checked(asked)
+    asked["groups"] = check_groups(predictions, asked["groups"])
     rows = complete(predictions, twins=bool(facts and facts.synthetic))
     subjects = subjects_of(rows)
     notice = (
@@ -63,12 +59,12 @@ def write_report(
         terms = replace(terms, method=METHODS[PHOTO]) if facts and facts.inputs else terms
     terms = replace(terms, subjects=subjects, synthetic=bool(notice))
 
-    analysis = Analysis(rows, terms, facts, margin)
+    analysis = Analysis(rows, terms, facts, asked)
     findings = verdict.findings(analysis) + [
         Finding(note, topic="note") for note in (facts.notes if facts else ())
     ]
-    parts = list(sections(analysis, history, groups, examples))
-    results = metrics(analysis, findings) | {"asked": {"groups": groups, "margin": margin}}
+    parts = list(sections(analysis, history, examples))
+    results = metrics(analysis, findings) | {"asked": asked}
 
     def beside(scratch: Path) -> None:
         with replacing(scratch / "predictions.csv", private=True) as file:

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from shapednet_tf.report import composition
+from shapednet_tf.report import change, comparison, composition
 from shapednet_tf.report.analysis import OVERALL_MEAN, SEX_MEAN, Analysis
 from shapednet_tf.report.formatting import number, span, with_interval, with_unit
 from shapednet_tf.report.page import Finding
 from shapednet_tf.report.terms import sentence
-from shapednet_tf.schema.inputs import PHOTO_AND_INPUTS
 from shapednet_tf.stats.agreement import correlation, varies
 from shapednet_tf.stats.equations import EQUATIONS
 from shapednet_tf.stats.means import Interval, share
@@ -30,7 +29,7 @@ def findings(analysis: Analysis) -> list[Finding]:
         return [Finding("There is nothing to judge: no row has both an estimate and a reference.", "bad")]
     checks = [composition.findings, _error, _sample]
     if analysis.accuracy["people"] >= FEWEST_TO_JUDGE:
-        checks += [_guessing, _flatness, _mape, _tape]
+        checks += [_guessing, _flatness, change.findings, comparison.findings, _mape, _tape]
     checks += [_intervals, _refusals]
     found = [finding for check in checks for finding in check(analysis)]
     # Where a constant does as well as the model, beating an equation is no merit of the model's.
@@ -190,15 +189,9 @@ def _intervals(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _refusals(analysis: Analysis) -> Iterator[Finding]:
-    refused = (analysis.judged["status"] != "ok").mean()
-    if refused > MANY_REFUSED:
-        text = f"The model refuses {refused:.0%} of the photos. Its errors on the readable ones still count."
-        yield Finding(text, "caution", "refusals")
-    elif (both := analysis.estimators.get(analysis.terms.target, {}).get(PHOTO_AND_INPUTS)) and (
-        refused := (both.judged["status"] != "ok").mean()
-    ) > MANY_REFUSED:
-        text = (
-            f"Given the inputs, the model refuses {refused:.0%} of the photos. Its errors on those still "
-            "count."
-        )
-        yield Finding(text, "caution", "refusals")
+    for way in reversed(analysis.answering):
+        if (refused := (way.judged["status"] != "ok").mean()) > MANY_REFUSED:
+            who = "The model" if way is analysis else "Given the inputs, the model"
+            text = f"{who} refuses {refused:.0%} of the photos. Its errors on the readable ones still count."
+            yield Finding(text, "caution", "refusals")
+            return

@@ -10,15 +10,14 @@ from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.statuses import STATUSES, reasons
 from shapednet_tf.report.drawing import draw
 from shapednet_tf.report.facts import RunFacts
-from shapednet_tf.run.folder import RunConfig
+from shapednet_tf.run.folder import RunConfig, RunFolder
 from shapednet_tf.schema.columns import FOUND_BOX
 
 EXAMPLES = 6
 
 
-def run_facts(
-    name: str, config: RunConfig, history: pd.DataFrame, fitted: Calibrated, parameters: int
-) -> RunFacts:
+def run_facts(run: RunFolder, fitted: Calibrated, parameters: int) -> RunFacts:
+    config, history = run.config, run.history
     # Whether training was gentle is settled as it starts, so the history has it.
     settings = config.settings.changed({"gentle": "gentle" in history and bool(history["gentle"].any())})
     calibration, estimators = fitted.calibration, fitted.estimators
@@ -31,7 +30,11 @@ def run_facts(
         target=config.target,
         synthetic=config.synthetic,
         settings=settings,
-        name=name,
+        name=run.path.resolve().name,
+        in_table=config.in_table,
+        recalibration=config.recalibration,
+        saliency=run.saliency,
+        views_gain=float(fitted.intervals.views_gain[0]),
         fitted_on=config.fitted_on,
         reference_method=config.reference_method,
         start=config.start,

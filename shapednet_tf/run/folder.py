@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
@@ -17,8 +18,9 @@ from shapednet_tf.cohort.table import read_table
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import training_subjects
-from shapednet_tf.files import write_json
+from shapednet_tf.files import replacing, write_json
 from shapednet_tf.schema.ids import at_site
+from shapednet_tf.tables.writing import write_table
 
 FORMAT_VERSION = 3
 
@@ -31,13 +33,14 @@ FINDER = "finder.keras"
 CALIBRATION = "calibration.npz"
 ESTIMATORS = "estimators.npz"
 INTERVALS = "intervals.npz"
+SALIENCY = "saliency.npz"
 CHECKPOINT = "checkpoint"
 MANIFEST = f"{CHECKPOINT}/cohort.json"
 PREDICTIONS = "predictions.csv"
 METRICS = "metrics.json"
 SAVED_MODEL = "saved_model"
 FIRST_EXPORT = f"{SAVED_MODEL}/1"
-REPORT_FILES = (PREDICTIONS, METRICS, "report.html", "figures", "tables")
+REPORT_FILES = (PREDICTIONS, METRICS, "report.html", "manuscript.docx", "figures", "tables")
 FIRST_FILES = (CHECKPOINT, SPLIT, TRAINING_SUBJECTS, FINDER)  # written before CONFIG
 RUN_FILES = (
     CONFIG,
@@ -69,6 +72,8 @@ class RunConfig:
     fitted_on: str = ""  # a date
     table_options: dict[str, Any] = field(default_factory=dict)  # how the cohort was read
     other_targets: list[str] = field(default_factory=list)
+    in_table: tuple[int, int] | None = None  # people and photos
+    recalibration: str = ""  # in words
     format_version: int = FORMAT_VERSION
 
     @property
@@ -156,6 +161,13 @@ class RunFolder:
             _require("mae" in metrics["test"], "it has no errors")
             return metrics
 
+    @property
+    def saliency(self) -> dict[str, np.ndarray]:
+        if not (self.path / SALIENCY).exists():
+            return {}
+        with self.reading(SALIENCY) as file, np.load(file, allow_pickle=False) as saved:
+            return dict(saved)
+
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
         """The path of a file. Whatever the block then finds wrong with it becomes one kind of error."""
@@ -174,6 +186,13 @@ class RunFolder:
 def _require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
+
+
+def write_people(folder: Path, rows: pd.DataFrame, trained_on: pd.DataFrame) -> None:
+    with replacing(folder / SPLIT, private=True) as file:
+        write_table(rows.filter(["photo", "subject_id", "view", "split", "fold"]), file)
+    with replacing(folder / TRAINING_SUBJECTS, private=True) as file:
+        training_subjects.write(trained_on, file)
 
 
 def run_folder_of(weights: str | None) -> Path | None:

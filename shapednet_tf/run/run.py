@@ -1,12 +1,12 @@
 """A run: a folder with a trained model and its evidence."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack, cast
 
 import pandas as pd
 
@@ -28,17 +28,19 @@ from shapednet_tf.inference.predictor import Given, Predictor
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.network.weights.keras_file import load_finder, load_model
 from shapednet_tf.progress import say
+from shapednet_tf.report.asked import Asked, checked
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.result import Report
 from shapednet_tf.report.validation import write_report
 from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.columns import asked_columns, with_asked_columns
 from shapednet_tf.run.facts import example_cards, run_facts
 from shapednet_tf.run.folder import RunFolder
 from shapednet_tf.schema.columns import RESULTS
 from shapednet_tf.schema.inputs import result_columns
 from shapednet_tf.schema.records import Record
 from shapednet_tf.stats.equations import equation_offsets
-from shapednet_tf.tables.results import kept_columns, result_name
+from shapednet_tf.tables.results import kept_columns
 from shapednet_tf.training.stored import load_fitted
 
 EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
@@ -106,55 +108,51 @@ class Run:
         cohort: Cohort | str | Path | None = None,
         out: str | Path | None = None,
         *,
-        groups: Sequence[str] = (),
-        margin: float | None = None,
         examples: bool = False,
         reference_method: str | None = None,
+        **asked: Unpack[Asked],
     ) -> Report:
         """Report on the run's own cohort, or on another, less the people whom the model learned from.
 
-        `groups` are further columns to break the errors down by, and `margin` is the equivalence test's.
-        For the run's own cohort, those given last time are the default.
+        What is `asked`, such as `groups` or `margin`, is kept for the next report on the run's own cohort.
         `examples` puts exam cards, and so photos, into the report.
         """
         if out is not None and (cohort is not None or Path(out).resolve() != self.folder.resolve()):
             run_files.require_free(Path(out), run_files.REPORT_FILES, "Choose another --out.")
-        facts = self._facts()
+        facts, asked = self._facts(), checked(asked)
         facts = replace(facts, reference_method=reference_method or facts.reference_method)
         if cohort is None:
-            asked, table = self._asked(), Path(self.config.cohort)
-            predictions, groups = self._with_groups(self.predictions, groups or asked["groups"])
-            margin = asked["margin"] if margin is None else margin
+            predictions, table = self.predictions, Path(self.config.cohort)
+            asked = cast(Asked, self._asked() | {name: value for name, value in asked.items() if value})
         else:
             cohort = cohort if isinstance(cohort, Cohort) else Cohort.read(cohort, target=self.target)
-            theirs, groups = kept_columns(cohort.table, groups)
-            rows, known = self._new_people(cohort)
-            predictions, table = (
-                self._reported(external.score(rows, self.signatures, self.settings)),
-                cohort.path,
+            asked_columns(cohort, asked)  # A wrong name is refused before the photos are read.
+            (rows, known), table = self.new_people(cohort), cohort.path
+            predictions = self._reported(external.score(rows, self.signatures, self.settings))
+            facts = replace(
+                facts,
+                external=True,
+                left_out_people=known,
+                notes=(),
+                in_table=(cohort.summary.people, len(cohort.table)),
+                equation_offsets=equation_offsets(self.predictions.query("split == 'train'")),
             )
-            predictions = predictions.assign(**theirs.loc[predictions.index, groups])
-            offsets = equation_offsets(self.predictions.query("split == 'train'"))
-            facts = replace(facts, external=True, left_out_people=known, notes=(), equation_offsets=offsets)
+        predictions, asked = with_asked_columns(
+            predictions, asked, lambda: cohort or self._own_cohort(), cohort is None
+        )
         if out is None and (cohort is not None or examples):
             # The run's own report stays free of photos and of other cohorts.
             names = (self.folder / "evaluations" / f"{table.stem}-{number}" for number in count(1))
             out = next(folder for folder in names if not folder.exists())
         cards = example_cards(self.config, _located(predictions, table.parent)) if examples else []
         return write_report(
-            predictions,
-            out or self.folder,
-            facts=facts,
-            history=self.history,
-            groups=groups,
-            margin=margin,
-            examples=cards,
+            predictions, out or self.folder, facts=facts, history=self.history, examples=cards, **asked
         )
 
     def test_rows(self, cohort: Cohort | None = None) -> pd.DataFrame:
         """The readable photos to test on, with `path` and `reference`: the run's own, or another cohort's."""
         if cohort is not None:
-            rows = self._new_people(cohort)[0].dropna(subset="sha256")
+            rows = self.new_people(cohort)[0].dropna(subset="sha256")
             return rows.assign(reference=rows[self.target])
         return _located(self.predictions, Path(self.config.cohort).parent)
 
@@ -170,13 +168,15 @@ class Run:
             lambda scratch: EXPORTERS[format](self.signatures, scratch, self.settings.interval_level, card),
         )
 
-    def finish(self, predictions: pd.DataFrame) -> None:
+    def finish(self, predictions: pd.DataFrame, cohort: Cohort, asked: Asked) -> None:
         """Write the report and the first SavedModel of a model that has just been trained."""
         if math.isinf(self.calibration.half_width):
             say(f"{self.calibration.people} held-out people are too few to give predictions an interval.")
         say("Writing the report and the SavedModel.")
-        reported = self._reported(predictions)
-        self.evaluation = write_report(reported, self.folder, facts=self._facts(), history=self.history)
+        reported, asked = with_asked_columns(self._reported(predictions), asked, lambda: cohort, False)
+        self.evaluation = write_report(
+            reported, self.folder, facts=self._facts(), history=self.history, **asked
+        )
         self.export(self.folder / run_files.SAVED_MODEL)
 
     @cached_property
@@ -195,46 +195,31 @@ class Run:
         twins = ", synthetic" if self.config.synthetic else ""
         return f"Run({str(self.folder)!r}: {self.settings.preset}, {self.target}{twins})"
 
-    def _asked(self) -> dict[str, Any]:
-        """The `groups` and the `margin` of the run's report."""
+    def _asked(self) -> Asked:
+        """What was last asked of the run's report."""
         metrics = self.metrics if (self.folder / run_files.METRICS).exists() else {}
-        return metrics.get("asked", {"groups": [], "margin": None})
+        return checked(metrics.get("asked", {}))
 
     def _reported(self, rows: pd.DataFrame) -> pd.DataFrame:
         targets, inputs = self.config.targets, self.settings.inputs
         kept = kept_columns(rows, [name for name in (*targets, *inputs) if name in rows])[0]
         return pd.concat([kept, rows.filter([*RESULTS, *result_columns(targets, inputs)])], axis=1)
 
-    def _with_groups(
-        self, predictions: pd.DataFrame, groups: Sequence[str]
-    ) -> tuple[pd.DataFrame, list[str]]:
-        """A run keeps no column that it has no use for, so one to group by is fetched from the cohort's
-        table.
-        """
-        names = [
-            name if name in predictions and name not in RESULTS else result_name(name) for name in groups
-        ]
-        if lacking := [given for given, name in zip(groups, names, strict=True) if name not in predictions]:
-            if not Path(self.config.cohort).exists():
-                raise InputError(
-                    f"Grouping by {lacking[0]} needs the run's table, which is no longer at "
-                    f"{self.config.cohort}."
-                )
-            table = Cohort.read(self.config.cohort, target=self.target, **self.config.table_options).table
-            theirs, added = kept_columns(table, lacking)
-            by_photo = theirs.drop_duplicates("photo").set_index("photo")[added]
-            predictions = predictions.join(by_photo, on="photo")
-        return predictions, names
+    def _own_cohort(self) -> Cohort:
+        if not Path(self.config.cohort).exists():
+            raise InputError(
+                f"That column needs the run's table, which is no longer at {self.config.cohort}."
+            )
+        return Cohort.read(self.config.cohort, target=self.target, **self.config.table_options)
 
-    def _new_people(self, cohort: Cohort) -> tuple[pd.DataFrame, int]:
+    def new_people(self, cohort: Cohort) -> tuple[pd.DataFrame, int]:
+        """A cohort's rows less those of people whom the model learned from, and how many people those are."""
         others = [name for name in self.config.other_targets if name in cohort.table]
         cohort = with_inputs(cohort.with_target([self.target, *others]), self.settings.inputs)
         return external.new_people(cohort, self.settings.views, self._files.trained_on)
 
     def _facts(self) -> RunFacts:
-        return run_facts(
-            self.folder.resolve().name, self.config, self.history, self.fitted, self.model.count_params()
-        )
+        return run_facts(self._files, self.fitted, self.model.count_params())
 
 
 def _located(predictions: pd.DataFrame, photos_at: Path) -> pd.DataFrame:

@@ -11,16 +11,15 @@ from filelock import FileLock, Timeout
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError, TrainingError
-from shapednet_tf.evaluation import training_subjects
-from shapednet_tf.files import replacing
 from shapednet_tf.inference.finder import Finder
 from shapednet_tf.network.weights.finder_file import pretrained_finder
 from shapednet_tf.network.weights.keras_file import load_finder, save_model
 from shapednet_tf.progress import say
+from shapednet_tf.report.asked import Asked
 from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.columns import asked_columns
 from shapednet_tf.run.run import Run
 from shapednet_tf.schema.measures import BODY_FAT
-from shapednet_tf.tables.writing import write_table
 from shapednet_tf.training import resume as resuming
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.devices import Devices, device_errors, find_devices, precision_of, uses_xla
@@ -39,6 +38,7 @@ def train(
     config: str | Path | None = None,
     resume: bool = False,
     reference_method: str | None = None,
+    report: Asked | None = None,
     **settings: Any,
 ) -> Run:
     """Check, split, train, evaluate, report and export, into the folder `out`.
@@ -46,6 +46,7 @@ def train(
     `settings` are those of `config.Settings`, such as `epochs=50` or `network={"height_px": 256}`. They
     override the TOML file `config`, which overrides the preset. With `resume`, a stopped run goes on.
     A fit whose `weights` are an earlier run takes that run's targets and views, unless others are named.
+    `report` is what `Run.evaluate` may be asked, as in `{"compare": ["bia_pct"]}`.
     """
     folder, devices = Path(out), find_devices()
     changes = given_settings({"preset": preset, "config": config, **settings})
@@ -63,6 +64,7 @@ def train(
     else:
         _require_new(folder)
         chosen = choose_settings(cohort, changes)
+    asked_columns(cohort, report or {})  # A wrong name is refused before anything is trained.
     plan = make_plan(cohort, chosen, devices, reference_method or "")
     if resumes:
         finished = (folder / run_files.FIRST_EXPORT).exists()
@@ -90,7 +92,7 @@ def train(
         predictions = Fitting(plan, usable, folder, devices, cache).run()
         run = Run(folder, finder)
         if predictions is not None:
-            run.finish(predictions)
+            run.finish(predictions, cohort, report or {})
     return run
 
 
@@ -125,10 +127,7 @@ def _explained(folder: Path) -> Iterator[None]:
 def _begin(folder: Path, plan: Plan, finder: Finder | None) -> None:
     _require_new(folder)  # Another process may have come and gone while the cohort was checked.
     resuming.remember_cohort(folder, plan)
-    with replacing(folder / run_files.SPLIT, private=True) as file:
-        write_table(plan.rows.filter(["photo", "subject_id", "view", "split", "fold"]), file)
-    with replacing(folder / run_files.TRAINING_SUBJECTS, private=True) as file:
-        training_subjects.write(plan.trained_on, file)
+    run_files.write_people(folder, plan.rows, plan.trained_on)
     if finder:
         save_model(finder.model, folder / run_files.FINDER)
     plan.config.save(folder)

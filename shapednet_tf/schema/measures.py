@@ -1,7 +1,7 @@
 """Each measure's name, unit, range and margin, and the units that labs use instead."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BODY_FAT = "body_fat_pct"
 
@@ -77,6 +77,11 @@ def measure_of(name: str) -> Measure:
     """A known measure, or what the name of any other column tells."""
     ending = name.rpartition("_")[2]
     return MEASURES.get(name) or Measure(name, ending if "_" in name and ending in UNITS else "")
+
+
+def as_estimated(measure: Measure) -> Measure:
+    """A poor method's estimates may lie a little beyond what a body can have."""
+    return replace(measure, low=min(measure.low, 0.1 * measure.low), high=1.2 * measure.high)
 
 
 def unit_named(word: str) -> str | None:

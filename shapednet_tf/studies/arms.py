@@ -10,13 +10,9 @@ from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.config import given_settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
-from shapednet_tf.report.formatting import with_interval
 from shapednet_tf.run.train import train
-from shapednet_tf.stats.comparisons import Paired
-from shapednet_tf.stats.means import Interval
 from shapednet_tf.studies.journal import Journal, digest
 from shapednet_tf.training.plan import choose_settings
-from shapednet_tf.wording import counted
 
 
 class Arms:
@@ -41,12 +37,3 @@ class Arms:
         self.synthetic |= run.config.synthetic
         rows = run.predictions.query("split == 'test'")
         return rows.assign(error=rows["estimate"] - rows["reference"])
-
-
-def compared(first: str, second: str, result: Paired) -> str:
-    """A paired difference of absolute errors, in words."""
-    gap = with_interval(Interval(result.difference, result.low, result.high))
-    verdict = (
-        "worse than" if result.low > 0 else "better than" if result.high < 0 else "not shown to differ from"
-    )
-    return f"{first} is {verdict} {second}: on {counted(result.people, 'subject')}, MAE differs by {gap}."

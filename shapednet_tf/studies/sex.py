@@ -12,10 +12,10 @@ from shapednet_tf.cohort.split import split_people
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
-from shapednet_tf.report.result import Report, write_study
+from shapednet_tf.report.result import Report, compared, write_study
 from shapednet_tf.stats.accuracy import accuracy
 from shapednet_tf.stats.comparisons import paired, tukey
-from shapednet_tf.studies.arms import Arms, compared
+from shapednet_tf.studies.arms import Arms
 from shapednet_tf.wording import counted
 
 SEXES = ("male", "female")

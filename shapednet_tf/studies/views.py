@@ -8,16 +8,16 @@ import pandas as pd
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.split import split_people
+from shapednet_tf.cohort.views import view_sets
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
-from shapednet_tf.evaluation.intervals import view_sets
 from shapednet_tf.report.figures import forest
 from shapednet_tf.report.page import Section
-from shapednet_tf.report.result import Report, write_study
+from shapednet_tf.report.result import Report, compared, write_study
 from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.stats.means import mean
-from shapednet_tf.studies.arms import Arms, compared
+from shapednet_tf.studies.arms import Arms
 
 FRONT_MODEL = "front, by its own model"
 

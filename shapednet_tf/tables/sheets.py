@@ -1,4 +1,4 @@
-"""A CSV, TSV or XLSX file as rows of cells, from its header down."""
+"""A CSV, TSV, XLSX, SPSS, Stata or SAS transport file as rows of cells, from its header down."""
 
 import csv
 import io
@@ -25,6 +25,7 @@ from shapednet_tf.wording import listing
 MAX_TABLE_BYTES = 100_000_000
 HEADER_WITHIN_ROWS = 50
 DELIMITERS = ",;\t|"
+STATISTICS_FILES = {".sav": "read_sav", ".dta": "read_dta", ".xpt": "read_xport"}  # SPSS, Stata and SAS
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAVE_AGAIN = "save it from the spreadsheet as XLSX or as CSV UTF-8"
 
@@ -49,6 +50,8 @@ def read_sheet(path: Path, wanted: Collection[str], worksheet: str | None = None
     The `wanted` names, and the known ones, tell its header from titles and notes.
     """
     content, expected_names = _content(path), {*KNOWN_COLUMNS, *wanted}
+    if path.suffix.lower() in STATISTICS_FILES and worksheet is None:
+        return sheet_of(_statistics_file(path), first_row=1)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         grid = _chosen(path, dict(_worksheets(path, content, worksheet)), wanted, expected_names)
         delimiter = None
@@ -66,21 +69,39 @@ def read_sheet(path: Path, wanted: Collection[str], worksheet: str | None = None
     return Sheet([str(cell) for cell in grid[top]], rows, delimiter)
 
 
-def sheet_of(frame: pd.DataFrame) -> Sheet:
-    """A DataFrame's cells, as a file would hold them. Its rows are numbered by position, from 0."""
+def sheet_of(frame: pd.DataFrame, first_row: int = 0) -> Sheet:
+    """A DataFrame's cells, as a file would hold them. Its rows are numbered by position."""
 
     def cell(value: object) -> Cell:
         if isinstance(value, int | float) and not isinstance(value, bool):
-            return value if math.isfinite(value) else ""
+            return "" if not math.isfinite(value) else int(value) if value == int(value) else value
         return "" if pd.isna(value) else str(value).strip()
 
     rows = [[cell(value) for value in row] for row in frame.itertuples(index=False, name=None)]
-    filled = {number: row for number, row in enumerate(rows) if any(value != "" for value in row)}
+    filled = {number: row for number, row in enumerate(rows, first_row) if any(value != "" for value in row)}
     return Sheet([str(name) for name in frame.columns], filled, None)
 
 
+def _statistics_file(path: Path) -> pd.DataFrame:
+    """Its own missing values are empty, and a column whose values all have labels holds those."""
+    import pyreadstat
+
+    try:
+        frame, about = getattr(pyreadstat, STATISTICS_FILES[path.suffix.lower()])(str(path))
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not what its name says ({error}); save it again."
+        ) from None
+    if frame.empty:
+        raise InputError(f"{path} has no rows; add one row for each photo or person.")
+    labels = about.variable_value_labels.items()
+    return frame.assign(
+        **{name: frame[name].map(its) for name, its in labels if frame[name].dropna().isin(its).all()}
+    )
+
+
 def _content(path: Path) -> bytes:
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers", ".sav"):
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {path.suffix} files are not read; {SAVE_AGAIN}.")
     try:
         _check_length(path, path.stat().st_size)

@@ -36,6 +36,7 @@ from shapednet_tf.training.plan import Plan
 from shapednet_tf.training.reader import Reader
 from shapednet_tf.training.readout import fit_cutout_output, fit_estimators
 from shapednet_tf.training.refit import fit_fat_output
+from shapednet_tf.training.saliency import mean_saliency
 from shapednet_tf.training.step import Trainer
 from shapednet_tf.training.stored import save_fitted
 from shapednet_tf.training.tensorboard import write_events
@@ -98,6 +99,9 @@ class Fitting:
                 calibrated(read[read["split"] == "validation"], pd.concat([training, validation])),
                 [],
             )
+        if saliency := mean_saliency(model, self.settings, training, self.cache):
+            with replacing(self.folder / run_files.SALIENCY) as file:
+                np.savez(file, allow_pickle=False, **saliency)
         save_fitted(fitted, self.folder)
         return pd.concat([with_verdicts(read, fitted, self.settings), *tested]).sort_index(kind="stable")
 

@@ -151,6 +151,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
             }
         ),
         target=cohort.target,
+        in_table=(cohort.summary.people, len(cohort.table)),
         other_targets=list(cohort.other_targets),
         synthetic=bool(training["synthetic"].all() or tested["synthetic"].all()),
         cohort=str(cohort.path.resolve()),

@@ -62,8 +62,12 @@ def fit_estimators(
     inputs: tuple[str, ...],
     network: Network,
     readout: Readout | None,
+    has_output: bool = True,
 ) -> Estimators:
-    """`raw` is what the network read in the training `rows`."""
+    """`raw` is what the network read in the training `rows`.
+
+    If it `has_output`, that is the main target's.
+    """
     values = pd.DataFrame(input_values(rows, inputs)).where(lambda given: given >= 0)
     in_logs = [
         rows[name].min() > 0
@@ -104,7 +108,9 @@ def fit_estimators(
         )
         for its in (facing == aspect for aspect in aspects)
     ]
-    fitted = replace(plain, aspects=aspects, photo_kernel=_stacked([part.from_photo() for part in parts]))
+    fitted = replace(
+        plain, aspects=aspects, photo_kernel=_stacked([part.from_photo(has_output) for part in parts])
+    )
     if not inputs:
         return fitted
     everyone = (
@@ -144,8 +150,7 @@ class _Outputs:
         self.linear = [0, *LINEAR_TERMS, *range(USUAL_TERMS, self.terms.shape[1])]
         self._without_photo: dict[str, Fit] = {}
 
-    def from_photo(self) -> np.ndarray:
-        """The main target's column stays empty, as the network's own output gives it."""
+    def from_photo(self, has_output: bool) -> np.ndarray:
         known = self.rows.reindex(columns=["sex", "bmi"])
         wanted = [
             *self.scaled.items(),
@@ -154,7 +159,7 @@ class _Outputs:
         ]
         kernel = np.zeros((self.photos.features.shape[1] + 1, len(wanted)))
         kernel[-1, -2:] = 0.5, USUAL_LOG_BMI
-        for place, (name, values) in list(enumerate(wanted))[1:]:
+        for place, (name, values) in list(enumerate(wanted))[has_output:]:
             if (has := values.notna().to_numpy()).sum() >= FEWEST_TO_FIT:
                 photos = self.photos.where(has, self.ids)
                 kernel[:, place] = photos.output(values[has].to_numpy(float), photos.own(name))

@@ -15,6 +15,7 @@ class Stream(Enum):
     CAMERA = auto()
     ROOM = auto()
     SENSOR = auto()
+    FOLLOW_UP = auto()
 
 
 def generator(seed: int, subject_id: object, stream: Stream, *more: object) -> np.random.Generator:

@@ -29,6 +29,7 @@ MEASURES = (
 )
 PROPORTIONS = ("chest_cm", "thigh_cm", "calf_cm", "forearm_cm", "wrist_cm", "ankle_cm", "shoulder_breadth_cm")
 COMPOSITION = ("android_fat_pct", "gynoid_fat_pct", "visceral_fat_cm3", "limb_lean_kg")
+UNCHANGED_BY_DIET = ("age", "height_cm", "weight_kg", "upper_leg_length_cm", "upper_arm_length_cm")
 # Wide enough for any adult, narrow enough to catch most metres, inches and fractions.
 RANGES = {
     "age": (16, 110),
@@ -130,3 +131,22 @@ def typical(link: Link, people: pd.DataFrame) -> pd.Series:
 def typical_fat(people: pd.DataFrame) -> pd.Series:
     parts = [typical(_chains()[str(sex)][BODY_FAT], rows) for sex, rows in people.groupby("sex")]
     return pd.concat(parts).reindex(people.index)
+
+
+def after_weight_loss(people: pd.DataFrame, most_pct: float, seed: int = 0) -> pd.DataFrame:
+    """The same people, each lighter by an even draw from 0 to `most_pct` percent.
+
+    Every circumference and DXA result keeps its ratio to the median of those with the person's other
+    measures. So people change as the population differs, and no scan adds noise of its own. Age and bones
+    stay.
+    """
+    shares = [
+        generator(seed, name, Stream.FOLLOW_UP).uniform(0, most_pct / 100) for name in people["subject_id"]
+    ]
+    later = people.assign(weight_kg=(people["weight_kg"] * (1 - np.array(shares))).round(1))
+    for sex, chain in _chains().items():
+        its = people["sex"] == sex
+        for column in (name for name in chain if name not in UNCHANGED_BY_DIET):
+            ratio = typical(chain[column], later[its]) / typical(chain[column], people[its])
+            later.loc[its, column] = (people.loc[its, column] * ratio).clip(*RANGES[column]).round(1)
+    return later

@@ -24,6 +24,7 @@ from shapednet_tf.twins.population import (
     MEASURES,
     PAPER_COUNT,
     PROPORTIONS,
+    after_weight_loss,
     complete,
     draw_people,
 )
@@ -34,6 +35,7 @@ JPEG_QUALITY = 92
 # Starting a process takes about as long as this many pictures.
 PICTURES_A_PROCESS = 50
 MOST_PROCESSES = 8
+MOST_LOSS_PCT = 30
 
 
 def _choose_people(
@@ -86,6 +88,7 @@ def write_twins(
     size: tuple[int, int] | None = None,
     repeats: int = 1,
     first_shot: int = 0,
+    follow_up: float | None = None,
     **table_options: Unpack[TableOptions],
 ) -> Path:
     """Write `folder/cohort.csv` and its pictures, and return the table's path.
@@ -93,32 +96,35 @@ def write_twins(
     Without `people`, `count` people (1,273 by default) are drawn from the population model; with it,
     its first `count` rows (all by default) get a twin each. Each is shown `repeats` times from each of
     `views`. Another `first_shot` shows the same bodies in new poses and rooms. `size` is (width, height).
+    `follow_up` adds a second visit, by which each has lost up to that percentage of their weight.
     """
     folder, setting = Path(folder), find_scene(scene)
     views = list(dict.fromkeys([views] if isinstance(views, str) else views))
     if not views or repeats < 1:
         raise InputError("There is nothing to photograph. Give at least one view and one repeat.")
+    if follow_up is not None and not 0 <= follow_up <= MOST_LOSS_PCT:
+        raise InputError(
+            f"--follow-up is {follow_up:g}. Give the most weight lost, from 0 to {MOST_LOSS_PCT} percent."
+        )
     for view in views:
         check_shot(view, size or setting.size)
     table = _choose_people(count, people, seed, table_options)[
         ["subject_id", "sex", *MEASURES, *PROPORTIONS, BODY_FAT, *COMPOSITION]
     ]
+    table = table.assign(number=range(1, len(table) + 1))
+    if follow_up is not None:
+        visits = [table.assign(visit=1), after_weight_loss(table, follow_up, seed).assign(visit=2)]
+        table = pd.concat(visits).sort_values(["number", "visit"])
     table.insert(5, "bmi", (table["weight_kg"] / (table["height_cm"] / 100) ** 2).round(2))
     _make_folder(folder)
 
     # Files are numbered, since an id need not be a safe file name.
     suffix = "jpg" if setting.room else "png"
-    shots = range(first_shot, first_shot + repeats)
-    rows = [
-        {
-            "photo": f"photos/{number:05d}_{view}_{shot}.{suffix}",
-            "subject_id": None,
-            "view": view,
-            "shot": shot,
-        }
-        | person
-        for (number, person), view, shot in product(enumerate(table.to_dict("records"), 1), views, shots)
-    ]
+    rows = []
+    for person, view, repeat in product(table.to_dict("records"), views, range(repeats)):
+        shot = first_shot + repeat + repeats * (person.get("visit", 1) - 1)
+        photo = f"photos/{person['number']:05d}_{view}_{shot}.{suffix}"
+        rows.append({"photo": photo, "subject_id": None, "view": view, "shot": shot} | person)
     options = {"seed": seed, "scene": scene, "size": size}
     jobs = (
         delayed(_save)(folder.absolute() / r["photo"], r, view=r["view"], shot=r["shot"], **options)
@@ -128,6 +134,6 @@ def write_twins(
     # without a __main__ guard, in a notebook, and beside TensorFlow's threads.
     processes = min(cpu_count(), MOST_PROCESSES, 1 + len(rows) // PICTURES_A_PROCESS)
     boxes = track(Parallel(processes, return_as="generator")(jobs), "Rendering twins", len(rows))
-    cohort = pd.DataFrame(rows).join(pd.DataFrame(list(boxes))).assign(synthetic=True)
+    cohort = pd.DataFrame(rows).drop(columns="number").join(pd.DataFrame(list(boxes))).assign(synthetic=True)
     write_table(cohort, folder / "cohort.csv")
     return folder / "cohort.csv"

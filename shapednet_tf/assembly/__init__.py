@@ -1,0 +1,1 @@
+"""From a lab's exports and camera folders to a cohort table."""

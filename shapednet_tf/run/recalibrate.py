@@ -1,0 +1,109 @@
+"""`recalibrate`: a new run for another scanner or site, with the same network."""
+
+import shutil
+import tempfile
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from shapednet_tf.cohort.check import check_cohort
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.split import deal_folds
+from shapednet_tf.errors import InputError
+from shapednet_tf.evaluation import external, training_subjects
+from shapednet_tf.evaluation.correction import recalibrated
+from shapednet_tf.evaluation.scoring import with_verdicts
+from shapednet_tf.report.asked import Asked
+from shapednet_tf.run import folder as run_files
+from shapednet_tf.run.columns import asked_columns
+from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.run.run import Run
+from shapednet_tf.training.stored import save_fitted
+from shapednet_tf.wording import counted, listing
+
+FEWEST_PEOPLE, FOLDS = 12, 10
+OF_THE_PERSON = ["no_person", "several_people", "cut_off", "wrong_view"]  # which no change of site excuses
+SHARED_FILES = (run_files.MODEL, run_files.FINDER, run_files.HISTORY, run_files.SALIENCY)
+
+
+def recalibrate(
+    run: Run | str | Path,
+    cohort: Cohort | str | Path,
+    out: str | Path,
+    *,
+    reference_method: str | None = None,
+    report: Asked | None = None,
+) -> Run:
+    """Fit each estimator's offset and slope, its interval and the refusals' limits on `cohort`."""
+    run, out = run if isinstance(run, Run) else Run(run), Path(out)
+    run_files.require_free(out, run_files.RUN_FILES, "Choose another --out.")
+    cohort = cohort if isinstance(cohort, Cohort) else Cohort.read(cohort, target=run.target)
+    asked_columns(cohort, report or {})
+    rows, known = run.new_people(cohort)
+    _require_people(cohort, rows := rows.dropna(subset="sha256"), run)
+    settings = run.settings.changed({"folds": FOLDS})
+    raw = external.read_cohort(rows, run.signatures)
+    raw["fold"] = raw["subject_id"].map(deal_folds(raw, run.target, FOLDS, settings.seed))
+    usable = raw[~with_verdicts(raw, run.fitted, settings)["status"].isin(OF_THE_PERSON)]
+    _require_people(cohort, usable, run)
+
+    fitted = recalibrated(run.fitted, usable, settings)
+    tested = [
+        with_verdicts(its, recalibrated(run.fitted, usable[usable["fold"] != fold], settings), settings)
+        for fold, its in raw.groupby("fold")
+    ]
+    rows = raw.assign(split="train")
+    predictions = pd.concat([with_verdicts(rows, fitted, settings), *tested]).sort_index(kind="stable")
+
+    people = counted(usable["subject_id"].nunique(), "subject")
+    notes = [f"Left out: {counted(known, 'subject')} whom the earlier run had learned from."] * bool(known)
+    notes += [f"Refused, and so not used to recalibrate: {counted(len(raw) - len(usable), 'photo')}."] * (
+        len(usable) < len(raw)
+    )
+    config = replace(
+        run.config,
+        settings=settings,
+        synthetic=run.config.synthetic or bool(rows["synthetic"].any()),
+        cohort=str(cohort.path.resolve()),
+        table_options={"photos": cohort.photo_pattern, **cohort.options},
+        in_table=(cohort.summary.people, len(cohort.table)),
+        reference_method=reference_method or run.config.reference_method,
+        fitted_on=date.today().isoformat(),
+        notes=notes,
+        recalibration=(
+            f"That model was fitted on another cohort. It was then recalibrated on {people} of a new one: "
+            "each estimator got "
+            "an offset and a slope, the slope shrunk towards 1, and its interval and the limits for "
+            "refusals were set again."
+        ),
+        format_version=run_files.FORMAT_VERSION,
+    )
+    identified = training_subjects.identify(cohort, check_cohort(cohort).photos).loc[rows.index]
+    out.mkdir(parents=True, exist_ok=True)
+    # It is built aside, so that a stop leaves no half-made run.
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
+        (made := Path(scratch) / out.resolve().name).mkdir()
+        for name in SHARED_FILES:
+            if (run.folder / name).exists():
+                shutil.copy(run.folder / name, made)
+        run_files.write_people(made, rows, pd.concat([RunFolder(run.folder).trained_on, identified]))
+        save_fitted(fitted, made)
+        config.save(made)
+        Run(made, run.signatures.inference.finder).finish(predictions, cohort, report or {})
+        for path in sorted(made.iterdir(), key=lambda path: path.name == run_files.CONFIG):
+            path.rename(out / path.name)
+    return Run(out)
+
+
+def _require_people(cohort: Cohort, rows: pd.DataFrame, run: Run) -> None:
+    """An estimator that was not recalibrated would go on giving the other scanner's numbers."""
+    for target in run.config.targets:
+        needed = [target, *run.settings.inputs]
+        people = rows["subject_id"][rows.reindex(columns=needed).notna().all(axis=1)].nunique()
+        if people < FEWEST_PEOPLE:
+            raise InputError(
+                f"{cohort.path}: {counted(people, 'new person has', 'new people have')} a usable photo and "
+                f"{listing(needed)}. Recalibration needs {FEWEST_PEOPLE}, for each of the run's targets."
+            )
