@@ -242,7 +242,9 @@ def main(
         *(f"log {name} / height" for name in CIRCUMFERENCES),
         *(n + GIVEN_INPUTS for n in SHAPED),
     ]
-    save_twins(model, Readout(names, weights[:-1], weights[-1]), out)
+    outputs = np.c_[(errors * found + means)[:, : -len(SHAPED)], found @ mix]
+    implied = np.linalg.lstsq(given[2 * some.ravel()], outputs)[0]
+    save_twins(model, Readout(names, weights[:-1], weights[-1], implied.astype("float32")), out)
 
 
 if __name__ == "__main__":

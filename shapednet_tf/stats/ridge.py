@@ -11,10 +11,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 MOST_PEOPLE_TO_TUNE = 800  # the likelihood takes the cube of their number
 MOST_PHOTOS_TO_FACTORISE = 3000
-# A weak log-normal prior on each group's variance, as a share of the targets'. It steadies a small cohort.
-PRIOR_LOG_VARIANCE, PRIOR_SPREAD = -3.0, 3.0
-# A firmer one on the noise's, which a few people cannot tell from the share of thousands of features.
-USUAL_NOISE = (-2.0, 0.7)
 
 
 class People:
@@ -53,18 +49,18 @@ class Fit:
 
 
 class Prior(NamedTuple):
-    """Of the noise's log variance, as a share of `deviation` squared. By default that is the targets' SD."""
+    """The mean and SD of log variances, in units of `deviation`. By default that is the targets' SD."""
 
-    noise: tuple[float, float] = USUAL_NOISE
+    group: tuple[float, float] = (-3.0, 3.0)  # a weak one, which steadies a small cohort
+    # A firmer one, as a few people cannot tell noise from the share of thousands of features.
+    noise: tuple[float, float] = (-2.0, 0.7)
     deviation: float | None = None
 
 
 def fit_ridge(groups: Sequence[Group], targets: np.ndarray, people: People, prior: Prior = Prior()) -> Fit:  # noqa: B008
     deviation, mean = prior.deviation or targets.std() or 1.0, np.average(targets, weights=people.votes)
     scaled = (targets - mean) / deviation
-    (*variances, noise), evidence = _variances(
-        [g.tuning_gram for g in groups], scaled[people.tuned], prior.noise
-    )
+    (*variances, noise), evidence = _variances([g.tuning_gram for g in groups], scaled[people.tuned], prior)
     weighted = list(zip(variances, groups, strict=True))
     # The added 1 stands for the bias.
     if len(targets) <= MOST_PHOTOS_TO_FACTORISE:
@@ -84,12 +80,10 @@ def fit_ridge(groups: Sequence[Group], targets: np.ndarray, people: People, prio
     return Fit(kernels, float(mean + deviation * pulls.sum() - centres), evidence)
 
 
-def _variances(
-    grams: Sequence[np.ndarray], targets: np.ndarray, noise: tuple[float, float]
-) -> tuple[np.ndarray, float]:
+def _variances(grams: Sequence[np.ndarray], targets: np.ndarray, prior: Prior) -> tuple[np.ndarray, float]:
     """The most probable variance of each group's share of the targets, and last the noise's; its evidence."""
     parts = np.stack([*grams, np.eye(len(targets))], dtype=float)
-    centre, spread = np.array([*[(PRIOR_LOG_VARIANCE, PRIOR_SPREAD)] * len(grams), noise]).T
+    centre, spread = np.array([*[prior.group] * len(grams), prior.noise]).T
 
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
         factor = linalg.cholesky(np.tensordot(np.exp(logs), parts, 1) + 1, lower=True, check_finite=False)

@@ -26,9 +26,12 @@ from shapednet_tf.training.population import population_prior
 
 FEWEST_TO_FIT = 4
 LOG_EVIDENCE = 2.0  # in log-likelihood, that a target is nearer normal once its logarithm is taken
-NOISE_BEYOND_INPUTS = (-0.5, 1.0)  # its log variance, as a share of what a linear fit on the inputs leaves
+# As shares of what a linear fit on the inputs leaves. Each group has less to explain than for the photo
+# alone.
+BEYOND_INPUTS = Prior(group=(-5.0, 3.0), noise=(-0.5, 1.0))
 # The log odds against the photo's adding anything. With less, chance would often pass for a gain, and cost.
 PHOTO_DOUBT = 3.0
+TRUST = 0.85  # the share of a pretrained output that is expected to carry over
 
 
 def is_skewed(values: pd.Series) -> bool:
@@ -183,26 +186,46 @@ class _Outputs:
         kernels = []
         for place, name in enumerate(self.scaled):
             has = self._known(name)
-            its, own = (
-                photos.where(has[self.complete], self.ids[self.complete]),
-                photos.own(name + GIVEN_INPUTS, name),
-            )
+            its = photos.where(has[self.complete], self.ids[self.complete])
+            own, start = its.own(name + GIVEN_INPUTS, name), self._pretrained(name, its)
+            groups = [*its.groups, *map(its.group, own), Group(crossed[has], its.people)]
             fit, of_terms = self._fit(
-                name, [*its.groups, *map(its.group, own), Group(crossed[has], its.people)]
+                name, groups, its.features @ start[:count] + self.terms[has] @ start[count:]
             )
             of_features = its.kernel([*its.sources, *own], fit.kernels[:-1])
             of_terms[self.linear] -= its.implied(its.features @ of_features)
             without = self._without_photo.get(name) or self._fit(name, [])[0]
             share = expit(fit.log_evidence - without.log_evidence - PHOTO_DOUBT)
-            kernel = share * np.r_[of_features, of_terms, fit.kernels[-1]]
+            kernel = share * np.r_[np.r_[of_features, of_terms] + start, fit.kernels[-1]]
             kernel[count : count + len(alone)] += (1 - share) * alone[:, place]
             kernels.append(kernel)
         return summary, np.stack(kernels, axis=1)
 
+    def _pretrained(self, name: str, photos: Photos) -> np.ndarray:
+        """[features + terms]: what a photo adds to the inputs among twins, if this cohort bears it out."""
+        count, has, readout = photos.features.shape[1], self._known(name), photos.readout
+        start = np.zeros(count + self.terms.shape[1])
+        if not (
+            readout
+            and {"sex", "height_cm", "weight_kg"} <= set(self.plain.inputs)
+            and (own := photos.own(name + GIVEN_INPUTS))
+        ):
+            return start
+        values, targets = photos.values(own[0])[:, 0], self.scaled[name][has].to_numpy()
+        # The pretrained output is a logarithm.
+        scale = 1 if self.plain.in_logs[self.plain.targets.index(name)] else targets.mean()
+        if np.linalg.lstsq(np.c_[scale * values, self.terms[has][:, self.linear]], targets)[0][0] > TRUST / 2:
+            start[:count] = photos.kernel(own, [np.ones(1)])
+            start[count : count + USUAL_TERMS] = -readout.implied[:, readout.names.index(name + GIVEN_INPUTS)]
+            start[count] -= (photos.features @ start[:count] + self.terms[has] @ start[count:]).mean()
+        return TRUST * scale * start
+
     def _known(self, name: str) -> np.ndarray:
         return self.complete & self.scaled[name].notna().to_numpy()
 
-    def _fit(self, name: str, of_photo: Sequence[Group]) -> tuple[Fit, np.ndarray]:
+    def _fit(
+        self, name: str, of_photo: Sequence[Group], expected: np.ndarray | float = 0
+    ) -> tuple[Fit, np.ndarray]:
         """The fit, with the kernels of the groups `of_photo`; and that of the terms, with the bias.
 
         It is of what the population's regression misses. The cohort may then correct that regression's level,
@@ -218,11 +241,15 @@ class _Outputs:
         coefficients, _, rank, _ = np.linalg.lstsq(linear, missed, rcond=1e-4)
         left = np.std(missed - linear @ coefficients) * np.sqrt(people.count / max(people.count - rank, 1))
 
+        missed = missed - expected
         projections = [every[:, self.linear[1:]], every[:, 1:]]
         projections += [] if found is None else [every[:, LINEAR_TERMS[-1:]], prior[:, None]]
         groups = [Group(terms @ projection, people, standardise=False) for projection in projections]
         fit = fit_ridge(
-            [*groups, *of_photo], missed, people, Prior(NOISE_BEYOND_INPUTS, max(left, 0.05 * missed.std()))
+            [*groups, *of_photo],
+            missed,
+            people,
+            BEYOND_INPUTS._replace(deviation=max(left, 0.05 * missed.std())),
         )
         kernel = prior + fit.bias * every[0] + sum(map(np.matmul, projections, fit.kernels))
         if not of_photo:

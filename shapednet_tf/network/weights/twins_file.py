@@ -18,6 +18,7 @@ class Readout(NamedTuple):
     names: list[str]
     kernel: np.ndarray  # [features, measures], in each measure's own unit
     bias: np.ndarray  # [measures]
+    implied: np.ndarray = np.zeros(0)  # [terms, measures]: each output as the inputs predict it among twins
 
 
 def save_twins(model: keras.Model, readout: Readout, path: Path) -> None:
@@ -37,7 +38,9 @@ def load_twins(model: keras.Model, path: Path = TWINS_WEIGHTS) -> None:
 
 def twins_readout(path: Path = TWINS_WEIGHTS) -> Readout:
     with np.load(path, allow_pickle=False) as saved:
-        return Readout(saved["names"].tolist(), saved["kernel"], saved["bias"])
+        return Readout(
+            saved["names"].tolist(), saved["kernel"], saved["bias"], saved.get("implied", np.zeros(0))
+        )
 
 
 def _shared(model: keras.Model) -> list[keras.Variable]:
