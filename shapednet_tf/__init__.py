@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from shapednet_tf.cohort.cohort import Cohort
     from shapednet_tf.errors import InputError
     from shapednet_tf.inference.detectors import find_people
-    from shapednet_tf.inference.predictor import Predictor
     from shapednet_tf.network.model import build_model
+    from shapednet_tf.prediction.predictor import Predictor
     from shapednet_tf.report.agreement import agreement
     from shapednet_tf.run.recalibrate import recalibrate
     from shapednet_tf.run.run import Run
@@ -39,7 +39,7 @@ __all__ = [
 _HOMES = {
     "Cohort": "cohort.cohort",
     "InputError": "errors",
-    "Predictor": "inference.predictor",
+    "Predictor": "prediction.predictor",
     "Run": "run.run",
     "agreement": "report.agreement",
     "assemble": "assembly.assemble",

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class TrainingError(RuntimeError):
     """Training cannot go on. What it had saved is kept."""
+
+
+class LossNotFinite(TrainingError):
+    """In half precision, float32 may cure it."""

@@ -24,6 +24,7 @@ def native_silence() -> Iterator[None]:
 
 def import_keras_quietly() -> None:
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or TensorFlow takes the whole card
     if "keras" in sys.modules or WANTS_LOGS:
         return
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"

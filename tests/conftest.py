@@ -10,6 +10,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def spare_the_slow_files():
+    """Few tests are about the figures at 300 dpi, or about a tiny network's LiteRT companion."""
+    from shapednet_tf.export import companion
+
+    usual = companion.has_companion
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("shapednet_tf.report.page.save_png", lambda _, path: Image.new("L", (9, 9)).save(path))
+        patch.setattr(
+            companion, "has_companion", lambda its: usual(its) and its.inference.network.height_px > 64
+        )
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets."""
@@ -45,7 +59,13 @@ def trained_run(twins_table, tmp_path_factory):
     if os.environ.get("SHAPEDNET_TEST_RUN"):
         return Run.open(os.environ["SHAPEDNET_TEST_RUN"])
     return train(
-        twins_table, tmp_path_factory.mktemp("runs") / "run", "compact", folds=1, epochs=6, altered_photos=40
+        twins_table,
+        tmp_path_factory.mktemp("runs") / "run",
+        "compact",
+        target="body_fat_pct,waist_cm",
+        folds=1,
+        epochs=6,
+        altered_photos=40,
     )
 
 

@@ -24,6 +24,13 @@ FIELDS = [
     "label",
     "synthetic",
     "view",
+    "estimator",
+    "inputs",
+    *(
+        f"{name}{end}"
+        for name in ("waist_cm", "fat_mass_kg", "fat_free_mass_kg")
+        for end in ("", "_low", "_high")
+    ),
 ]
 
 
@@ -74,6 +81,14 @@ def test_predict_answers_a_folder_in_order_past_a_bad_file(
     assert (rows[0]["photo"], float(rows[1]["body_fat_pct"])) == ("'=1+1.jpg", good["body_fat_pct"])
     main(["predict", str(trained_run.folder), "b.jpg", "b.jpg", "--combine"])
     assert f"{good['body_fat_pct']:.1f}" in capsys.readouterr().out
+
+
+def test_predict_starts_without_tensorflow_or_pandas(trained_run, twins_table):
+    photo = twins_table.parent / "photos/00001_front_0.jpg"
+    command = [sys.executable, "-X", "importtime", "-m", "shapednet_tf", "predict", trained_run.folder, photo]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert photo.name in done.stdout
+    assert not any(f" {name}\n" in done.stderr for name in ("tensorflow", "keras", "pandas"))
 
 
 def test_only_a_report_that_asks_for_examples_holds_photos(trained_run, tmp_path):

@@ -15,6 +15,7 @@ LAYERS = [
     *LIGHT.split(),
     "network",
     "inference",
+    "prediction",
     "cohort.label",
     "evaluation",
     "export",

@@ -31,4 +31,4 @@ def test_a_notebook_runs_and_shows_pictures(hub, path, folder, monkeypatch):
     monkeypatch.setenv("SHAPEDNET_SMALL", "1")
     notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=600).execute(cwd=folder)
     shown = [output.get("data", {}) for cell in code_cells(notebook) for output in cell.outputs]
-    assert sum("image/png" in data or "image/svg+xml" in data for data in shown) >= 3
+    assert sum(any(kind.startswith("image/") for kind in data) for data in shown) >= 3

@@ -16,7 +16,7 @@ from shapednet_tf.schema.measures import measure_of
 from shapednet_tf.schema.records import Estimate, Record, shown
 
 if TYPE_CHECKING:
-    from shapednet_tf.inference.predictor import Predictor
+    from shapednet_tf.prediction.predictor import Predictor
 
 PREVIEW_PX = 1200
 

@@ -9,7 +9,7 @@ from shapednet_tf.app.exam import describe
 from shapednet_tf.images.photos import MAX_BYTES, PHOTO_SUFFIXES
 
 if TYPE_CHECKING:
-    from shapednet_tf.inference.predictor import Predictor
+    from shapednet_tf.prediction.predictor import Predictor
 
 MOST_PHOTOS = 4  # one from each view
 

@@ -22,7 +22,7 @@ from shapednet_tf.images.photos import MAX_BYTES
 from shapednet_tf.progress import say
 
 if TYPE_CHECKING:
-    from shapednet_tf.inference.predictor import Predictor
+    from shapednet_tf.prediction.predictor import Predictor
 
 LOOPBACK = "127.0.0.1"
 LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -38,7 +38,7 @@ def serve(model: Path, port: int) -> None:
     """Serve the page until Ctrl+C. Port 0 takes any free one."""
     with Server(port) as server, suppress(KeyboardInterrupt):
         # Imported only now, so that a taken port is reported without a wait for TensorFlow.
-        from shapednet_tf.inference.predictor import Predictor
+        from shapednet_tf.prediction.predictor import Predictor
 
         server.use(Predictor(model))
         if server.predictor.synthetic:

@@ -46,11 +46,11 @@ def predict(
     if has_table and (len(files) > 1 or given):
         raise InputError("A table holds the photos and the measures. Name it alone, and leave out --input.")
     from shapednet_tf.commands.printing import PRINTERS
-    from shapednet_tf.inference.predictor import Predictor
+    from shapednet_tf.prediction.predictor import Predictor
 
     predictor = Predictor(model)
     if has_table:
-        from shapednet_tf.inference.tables import combined_by_visit, predict_table
+        from shapednet_tf.prediction.tables import combined_by_visit, predict_table
 
         records = predict_table(predictor, files[0], **flags.options)
         PRINTERS[format](combined_by_visit(predictor, records) if combine else records)

@@ -9,12 +9,9 @@ import tensorflow as tf
 
 from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
 from shapednet_tf.export.saved_model import check_inputs, describe
-from shapednet_tf.inference import statuses
 from shapednet_tf.inference.answers import without_outline
 from shapednet_tf.inference.signatures import Signatures, traced
 from shapednet_tf.runtime import native_silence
-from shapednet_tf.schema.columns import VIEWS
-from shapednet_tf.schema.inputs import ESTIMATORS, SEX_CODES
 
 
 def write_litert(signatures: Signatures, folder: Path, interval_level: float, card: str) -> None:
@@ -42,14 +39,7 @@ def write_litert(signatures: Signatures, folder: Path, interval_level: float, ca
         found |= runner("self_check")(level=CHECK_LEVEL)
     require_agreement(found, numbers(*inputs.values()) | signatures.expected_self_check(CHECK_LEVEL))
 
-    texts = {
-        "statuses": statuses.STATUSES,
-        "reasons": statuses.reasons(signatures.synthetic, signatures.views),
-        "view_names": VIEWS,
-        "estimator_names": ESTIMATORS[:2],
-        "sex_codes": SEX_CODES,
-    }
-    about = json.dumps(describe(signatures, interval_level) | texts, indent=2)
+    about = json.dumps(describe(signatures, interval_level), indent=2)
     (folder / "model.tflite").write_bytes(model)
     (folder / "shapednet.json").write_text(about, encoding="utf-8")
     (folder / "MODEL_CARD.md").write_text(card, encoding="utf-8")

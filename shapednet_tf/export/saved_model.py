@@ -6,16 +6,18 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from shapednet_tf.export import companion
 from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
 from shapednet_tf.export.warmup import stripes, write_warmup
 from shapednet_tf.images.canvas import read_canvas, stack
 from shapednet_tf.inference.answers import without_outline
-from shapednet_tf.inference.predictor import ABOUT, FORMAT_VERSION
 from shapednet_tf.inference.served import Served
 from shapednet_tf.inference.signatures import Signatures
-from shapednet_tf.inference.statuses import STATUSES
+from shapednet_tf.inference.statuses import STATUSES, reasons
+from shapednet_tf.prediction.lite import FILES, Graph
+from shapednet_tf.prediction.predictor import ABOUT, FORMAT_VERSION
 from shapednet_tf.schema.columns import VIEWS
-from shapednet_tf.schema.inputs import ESTIMATORS
+from shapednet_tf.schema.inputs import ESTIMATORS, SEX_CODES
 
 
 def describe(signatures: Signatures, interval_level: float) -> dict[str, object]:
@@ -30,6 +32,11 @@ def describe(signatures: Signatures, interval_level: float) -> dict[str, object]
         "interval_level": interval_level,
         "canvas_px": signatures.inference.network.canvas_px,
         "bfloat16_weights": signatures.inference.network.bfloat16_weights,
+        "statuses": STATUSES,
+        "reasons": reasons(signatures.synthetic, signatures.views),
+        "view_names": VIEWS,
+        "estimator_names": ESTIMATORS[:2],
+        "sex_codes": SEX_CODES,
     }
 
 
@@ -45,12 +52,16 @@ def write_saved_model(signatures: Signatures, folder: Path, interval_level: floa
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), dict(module.endpoints), options)
     (folder / ABOUT).parent.mkdir()
-    (folder / ABOUT).write_text(json.dumps(describe(signatures, interval_level), indent=2), encoding="utf-8")
+    lite = companion.write_companion(signatures, folder) if companion.has_companion(signatures) else {}
+    about = describe(signatures, interval_level) | ({"lite": lite} if lite else {})
+    (folder / ABOUT).write_text(json.dumps(about, indent=2), encoding="utf-8")
     (folder / ABOUT).with_name("MODEL_CARD.md").write_text(card, encoding="utf-8")
     write_warmup(folder)
 
-    photo = stripes("PNG")
-    expected = without_outline(signatures.of_canvas(**check_inputs(signatures)))
+    photo, inputs = stripes("PNG"), check_inputs(signatures)
+    expected = without_outline(signatures.of_canvas(**inputs))
+    if lite:
+        require_agreement(Graph(folder / FILES["canvas"], lite["canvas"])(**inputs), expected)
     served = Served(folder, through_loader=True)
     found = served("serving_default", photo_bytes=[photo])
     places = {

@@ -28,7 +28,7 @@ def results(analysis: Analysis) -> list[dict[str, Any]]:
     if not analysis.terms.is_body_fat:
         return []
     rows = analysis.answering[0].scored.dropna(subset="sex")
-    has_bmi = "bmi" in rows and rows["bmi"].notna().mean() > 0.5
+    has_bmi = "bmi" in rows and bool(rows["bmi"].notna().mean() > 0.5)
     rows = rows.dropna(subset=["bmi"] * has_bmi).drop_duplicates("subject_id")
     limit = rows["sex"].map(cutoffs(analysis)).astype(float)
     obese = rows["reference"] > limit

@@ -36,6 +36,7 @@ INTERVALS = "intervals.npz"
 SALIENCY = "saliency.npz"
 CHECKPOINT = "checkpoint"
 MANIFEST = f"{CHECKPOINT}/cohort.json"
+IN_FLOAT32 = f"{CHECKPOINT}/float32"  # is there once half precision has failed
 PREDICTIONS = "predictions.csv"
 METRICS = "metrics.json"
 SAVED_MODEL = "saved_model"

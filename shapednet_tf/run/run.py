@@ -24,9 +24,9 @@ from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.finder import Finder
 from shapednet_tf.inference.model import InferenceModel
-from shapednet_tf.inference.predictor import Given, Predictor
 from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.network.weights.keras_file import load_finder, load_model
+from shapednet_tf.prediction.predictor import Given, Predictor
 from shapednet_tf.progress import say
 from shapednet_tf.report.asked import Asked, checked
 from shapednet_tf.report.facts import RunFacts

@@ -84,6 +84,6 @@ def from_outputs(outputs: Mapping[str, np.ndarray], quantities: Sequence[str]) -
 def _plain(name: str, value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode()
-    if value.dtype == bool:
-        return bool(value)
+    if value.dtype.kind in "bU":
+        return value.item()
     return None if np.all(value == NULL) else value.astype(float).round(DECIMALS.get(name, 2)).tolist()

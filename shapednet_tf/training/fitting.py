@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.config import Settings
+from shapednet_tf.errors import LossNotFinite
 from shapednet_tf.evaluation.calibrate import calibrate, summarise_training
 from shapednet_tf.evaluation.scoring import raw_columns, raw_table, with_verdicts
 from shapednet_tf.files import replacing
@@ -30,7 +32,7 @@ from shapednet_tf.training import probes
 from shapednet_tf.training.batches import Batches
 from shapednet_tf.training.cache import CanvasCache
 from shapednet_tf.training.checkpoint import Checkpoint
-from shapednet_tf.training.devices import Devices
+from shapednet_tf.training.devices import Devices, precision_of
 from shapednet_tf.training.loop import Loop
 from shapednet_tf.training.plan import Plan
 from shapednet_tf.training.reader import Reader
@@ -58,7 +60,7 @@ class Fitting:
         # In an order of their own, so that sorting the table changes nothing.
         self.rows = self.plan.rows.sort_values(["photo", "sha256"])
         self.usable = self.usable.sort_values(["photo", "sha256"])
-        self._kept_epoch = 0
+        self._kept_epoch, self._in_float32 = 0, False
         self._frozen: Reader | None = None  # of the starting backbone, whose features every fold shares
 
     def run(self) -> pd.DataFrame | None:
@@ -158,17 +160,34 @@ class Fitting:
             return model
         batches = Batches(training, self.target, self.cache, self.settings, training=True)
         checks = Batches(validation, self.target, self.cache, self.settings, training=False)
-        trainer = Trainer(model, self._adapt(model, batches, label), batches.steps, self.devices)
-        loop = Loop(
-            trainer,
-            batches,
-            checks if checks.steps else None,
-            path,
-            lambda state: keep(model, state),
-            label,
-            epochs_after,
-        )
-        self._take_best(model, loop.run())
+        settings, marker = self._adapt(model, batches, label), self.folder / run_files.IN_FLOAT32
+
+        def trained(settings: Settings) -> Checkpoint:
+            trainer = Trainer(model, settings, batches.steps, self.devices)
+            return Loop(
+                trainer,
+                batches,
+                checks if checks.steps else None,
+                path,
+                partial(keep, model),
+                label,
+                epochs_after,
+            ).run()
+
+        self._in_float32 |= marker.exists()
+        if not self._in_float32 and precision_of(settings) != "float32":
+            try:
+                self._take_best(model, trained(settings))
+                return model
+            except LossNotFinite:
+                say(
+                    f"{label}The loss is not finite in half precision. Going on from the last checkpoint in "
+                    "float32."
+                )
+                self._in_float32 = True
+                if self.devices.is_chief:
+                    marker.touch()
+        self._take_best(model, trained(settings.changed({"precision": "float32"})))
         return model
 
     def _adapt(self, model: keras.Model, batches: Batches, label: str) -> Settings:
@@ -235,13 +254,20 @@ class Fitting:
         self, model: keras.Model, read: Reader, plain: RawOutputs, training: pd.DataFrame
     ) -> Calibration:
         """Steady the output against covered faces, and fit the probes that refuse other alterations."""
-        # In the order of their hashes, so that the folds choose mostly the same photos, and read them once.
-        boxed, count = (
-            training.dropna(subset=BOX).drop_duplicates("path").sort_values("sha256"),
-            self.settings.altered_photos,
-        )
         steadies = not self.settings.network.reads_cutout  # whose backbone was pretrained to be steady
-        some, faces = boxed.head(count), boxed.head(count * (probes.FACES_EACH if steadies else 1))
+        count = self.settings.altered_photos
+        # The folds take their share of one choice of photos, so that each copy is made and read once.
+        boxed = (
+            self.usable[self.usable["split"] == "train"]
+            .dropna(subset=BOX)
+            .drop_duplicates("path")
+            .sort_values("sha256")
+        )
+        ours = boxed["path"].isin(training["path"])
+        some, faces = (
+            boxed[ours].head(max(ours.head(most).sum(), 1))
+            for most in (count, count * (probes.FACES_EACH if steadies else 1))
+        )
         altered = [read(probes.altered_copies(self.cache, some, kind)) for kind in KINDS]
         covered, uncovered = (
             read(probes.altered_copies(self.cache, faces, "face")),
@@ -252,9 +278,9 @@ class Fitting:
             fat.set_weights(probes.steadied(fat.get_weights(), spread, covered.detail - uncovered.detail))
 
         summary = summarise_training(
-            np.r_[plain.features, covered.features[:count]], training[self.target].to_numpy()
+            np.r_[plain.features, covered.features[: len(some)]], training[self.target].to_numpy()
         )
-        good = np.r_[spread, covered.detail[:count]]
+        good = np.r_[spread, covered.detail[: len(some)]]
         summary = replace(
             summary, alteration_probe=probes.alteration_probe(good, [copies.detail for copies in altered])
         )
@@ -262,5 +288,5 @@ class Fitting:
             return summary
         keys, views = probes.twins_from_every_view(self.cache)
         own, own_views = read(some["path"].tolist()).detail, some["view"].map(VIEWS.index).to_numpy(int)
-        seen = np.r_[read(keys).detail, own, covered.detail[:count]]
+        seen = np.r_[read(keys).detail, own, covered.detail[: len(some)]]
         return replace(summary, view_probe=probes.view_probe(seen, np.r_[views, own_views, own_views]))

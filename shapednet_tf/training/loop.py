@@ -10,7 +10,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from shapednet_tf.errors import TrainingError
+from shapednet_tf.errors import LossNotFinite, TrainingError
 from shapednet_tf.network.loss import TERMS
 from shapednet_tf.progress import say, time_left, track
 from shapednet_tf.training.batches import Batches
@@ -63,7 +63,8 @@ class Loop:
         if state.history:
             say(f"{self.label}Resuming after epoch {len(state.history)}.")
             self.trainer.model.set_weights(state.weights)
-            self.trainer.optimizer.set_weights(state.optimizer)
+            # Loss scaling keeps its own variables first, and a run that went on in float32 has none.
+            self.trainer.optimizer.set_weights(state.optimizer[-len(self.trainer.optimizer.variables) :])
             self._publish(state)
         return state
 
@@ -95,11 +96,10 @@ class Loop:
         for number, batch in enumerate(track(stream, f"{self.label}Epoch {epoch}", batches.steps)):
             sums = step(batch)
             if not all(map(math.isfinite, sums.values())):
-                raise TrainingError(
+                raise LossNotFinite(
                     f"The loss is not finite in epoch {epoch}, on the batch of these photos: "
                     f"{', '.join(dict.fromkeys(batches.photos(epoch, number)))}. The best model of the "
-                    "epochs before is kept. Check those rows, or start a new run with a lower learning_rate "
-                    'or with precision = "float32".'
+                    "epochs before is kept. Check those rows, or start a new run with a lower learning_rate."
                 )
             totals.update(sums)
         return {

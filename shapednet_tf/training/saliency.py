@@ -39,7 +39,7 @@ def mean_saliency(
         pictures, _ = region_of(tf.constant(given["canvas"]), given["aspect"], box, network)
     with tf.GradientTape() as tape:
         tape.watch(pictures)
-        outputs = model([pictures, *others] if others else pictures)
+        outputs = model([pictures, *map(tf.constant, others)] if others else pictures)
     gradient, found = (
         np.sum(tape.gradient(outputs["fat"], pictures), axis=-1),
         {"people": np.array(len(rows))},

@@ -1,6 +1,7 @@
 """From a person's measures to one picture of their twin."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 from numbers import Real
 
 import numpy as np
@@ -22,6 +23,10 @@ SIDE_RANGE_PX = (32, 4096)
 
 
 def check_shot(view: str, size: tuple[int, int]) -> None:
+    if find_spec("embreex") is None:
+        raise InputError(
+            "Twins are drawn with embreex, which has no build for ARM Linux. Make them on another computer."
+        )
     if view not in TURN_DEG:
         raise InputError(f"There is no view {view!r}. Choose from: {', '.join(TURN_DEG)}.")
     least, most = SIDE_RANGE_PX

@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from embreex.mesh_construction import TriangleMesh
-from embreex.rtcore_scene import EmbreeScene
 
 from shapednet_tf.twins.camera import Camera
 
@@ -26,6 +24,9 @@ def splat(pixels: np.ndarray, size: tuple[int, int], cell_px: float) -> np.ndarr
 
 class Mesh:
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        from embreex.mesh_construction import TriangleMesh  # Only twins need it, and ARM Linux lacks it.
+        from embreex.rtcore_scene import EmbreeScene
+
         self.vertices, self.faces = vertices, faces
         self._scene = EmbreeScene()
         TriangleMesh(self._scene, vertices, faces)

@@ -32,7 +32,7 @@ def exam(server, content):
 
 def test_the_exam_is_the_record_that_predict_gives(server, photo, answered):
     found = exam(server, photo.read_bytes())
-    assert found["estimate"] == pytest.approx(answered["body_fat_pct"], abs=0.011)
+    assert found["body_fat_pct"] == pytest.approx(answered["body_fat_pct"], abs=0.011)
     for name in ("low", "high", "box"):
         assert found[name] == pytest.approx(answered[name], abs=0.11)
 
@@ -42,7 +42,7 @@ def test_the_preview_is_upright_and_small_and_has_no_metadata(server, photo):
     exif.update({ExifTags.Base.Orientation: 6, ExifTags.Base.Artist: "A name"})
     with Image.open(photo) as upright:
         upright.resize((1440, 2560)).transpose(Image.Transpose.ROTATE_90).save(file, "JPEG", exif=exif)
-    preview = exam(server, file.getvalue())["preview"]
+    preview = exam(server, file.getvalue())["photos"][0]
     image = Image.open(io.BytesIO(base64.b64decode(preview["url"].partition(",")[2])))
     assert (preview["width_px"], preview["height_px"]) == (1440, 2560)
     assert image.size == (675, 1200)
@@ -52,7 +52,7 @@ def test_the_preview_is_upright_and_small_and_has_no_metadata(server, photo):
 @pytest.mark.parametrize("content", [b"", b"\xff\xd8\xff\xe0 cut", b"<svg></svg>"])
 def test_a_file_that_is_no_photo_gets_a_reason(server, content):
     found = exam(server, content)
-    assert (found["status"], found["estimate"], found["preview"]) == ("unreadable", None, None)
+    assert (found["status"], found["estimates"], "url" in found["photos"][0]) == ("unreadable", [], False)
     assert found["reason"]
 
 
@@ -95,8 +95,8 @@ def test_the_page_describes_its_model(server, start, trained_run):
     other = copy.copy(trained_run.predictor)
     other.synthetic, other.target, other.views, other.interval_level = False, "bmi", ["left"], 0.8
     page = ask(start(other).server_address).body.decode()
-    assert "Synthetic" not in page and "Body fat" not in page
-    assert "BMI from a photo" in page and "from the left" in page and "80% interval" in page
+    assert 'id="synthetic" role="note" hidden' in page and "Body fat" not in page
+    assert "BMI from a photo" in page and '"views": "left"' in page and '"level": "80"' in page
 
 
 def test_an_unusable_port_is_named(server, trained_run):
@@ -135,5 +135,5 @@ def test_the_command_keeps_no_file_and_no_log(trained_run, photo, tmp_path, monk
 def test_a_heic_is_read_and_shown_as_jpeg(server, data):
     found = exam(server, (data / "images/heic/arrow.heic").read_bytes())
     assert found["status"] != "unreadable"
-    assert found["preview"]["url"].startswith("data:image/jpeg")
-    assert (found["preview"]["width_px"], found["preview"]["height_px"]) == (3024, 4032)
+    assert found["photos"][0]["url"].startswith("data:image/jpeg")
+    assert (found["photos"][0]["width_px"], found["photos"][0]["height_px"]) == (3024, 4032)

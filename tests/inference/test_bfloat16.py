@@ -15,7 +15,11 @@ def test_predict_in_bfloat16_gives_the_answers_of_the_float32_export(twins_table
     assert "rounded to bfloat16" in (tmp_path / "report.html").read_text()
     photos = sorted((twins_table.parent / "photos").iterdir())[:40]
     exported = Served(tmp_path / "saved_model" / "1")
-    expected = exported("canvas", **stack([read_canvas(p, run.settings.network.canvas_px) for p in photos]))
+    expected = exported(
+        "canvas",
+        **stack([read_canvas(p, run.settings.network.canvas_px) for p in photos]),
+        inputs=-np.ones((40, 4)),
+    )
     records = Predictor(tmp_path).predict(photos)
     assert [record["status"].encode() for record in records] == expected["status"].tolist()
     gaps = np.abs([record["body_fat_pct"] or -1 for record in records] - expected["body_fat_pct"])

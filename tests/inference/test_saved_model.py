@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -146,7 +147,7 @@ def test_export_publishes_the_next_number_and_only_what_agrees_with_the_run(
     monkeypatch.setattr(
         trained_run,
         "signatures",
-        type(trained_run.signatures)(**vars(trained_run.signatures) | {"inference": inference}),
+        replace(trained_run.signatures, inference=inference),
     )
     with pytest.raises(RuntimeError, match="not published"):
         trained_run.export(tmp_path)
@@ -161,6 +162,8 @@ def test_a_saved_model_that_would_touch_files_is_not_opened(folder, tmp_path):
 
     tf.saved_model.save(tf.Module(), str(tmp_path / "model"), {"canvas": writes})
     shutil.copytree(folder / "assets.extra", tmp_path / "model" / "assets.extra")
+    about = json.loads((path := tmp_path / "model/assets.extra/shapednet.json").read_text())
+    path.write_text(json.dumps({name: value for name, value in about.items() if name != "lite"}))
     with pytest.raises(InputError, match="WriteFile"):
         Predictor(tmp_path / "model")
     assert not (tmp_path / "mark").exists()

@@ -1,12 +1,9 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
 
-from shapednet_tf.config import Settings
-from shapednet_tf.evaluation.calibrate import calibrate
 from shapednet_tf.inference.calibration import Calibration
 from shapednet_tf.inference.statuses import STATUSES, Signs, judge
 from shapednet_tf.twins import draw_people, photograph
@@ -104,14 +101,3 @@ def test_in_doubt_there_is_no_answer(changes, status):
     by_finder = given.pop("by_finder", False)
     signs = Signs(**{name: np.array([value], float) for name, value in given.items()})
     assert STATUSES[int(judge(signs, PROBED, by_finder)[0])] == status
-
-
-def test_views_whose_errors_cancel_get_a_narrower_interval_together():
-    front = pd.DataFrame(
-        {"subject_id": range(9), "view": "front", "reference": 30, "estimate": 34, "distance": 1}
-    )
-    held_out = pd.concat([front, front.assign(view="back", estimate=27)], ignore_index=True)
-    settings = replace(Settings(), views=("front", "back"))
-    found = calibrate(CALIBRATION, held_out, settings)
-    assert (found.half_width, found.combined_half_width) == (4, 0.5)
-    assert calibrate(CALIBRATION, held_out.query("subject_id < 8"), settings).half_width == np.inf

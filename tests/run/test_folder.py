@@ -94,5 +94,5 @@ def test_zero_is_a_target_unless_the_loss_is_relative(twins_table, tmp_path):
     cohort = cohort.with_table(cohort.table[:20].assign(score=np.arange(20) % 5)).with_target("score")
     with pytest.raises(InputError, match=r"score is 0 in rows 2, 7, 12, 17"):
         train(cohort, tmp_path / "run", "paper", config=tiny)
-    run = train(cohort, tmp_path / "run", config=tiny, epochs=1)
+    run = train(cohort, tmp_path / "run", config=tiny, epochs=1, inputs="none")
     assert np.isfinite(run.predictions["estimate"]).all()

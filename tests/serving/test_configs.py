@@ -1,4 +1,5 @@
 import re
+import subprocess
 from pathlib import PurePosixPath
 
 import pytest
@@ -32,8 +33,17 @@ def test_the_model_config_leads_to_the_folder_that_export_fills(kit, service):
 
 def test_the_command_names_the_mounted_configs(kit, service):
     source, target, _ = service["volumes"][1].split(":")
-    named = {PurePosixPath(path) for path in re.findall(r"_file=([\w/.]+)", service["command"])}
+    named = {PurePosixPath(path) for path in re.findall(r"_file=([\w/.]+)", service["command"][0])}
     assert named == {PurePosixPath(target, path.name) for path in (kit / source).iterdir()}
+
+
+@pytest.mark.parametrize(("value", "batches"), [("1", True), ("true", True), ("0", False), ("false", False)])
+def test_batching_is_on_only_where_it_is_asked_for(service, value, batches):
+    script = service["command"][0].replace("${BATCHING:-0}", value).replace("$$", "$")
+    command = [*service["entrypoint"], script.replace("exec tensorflow_model_server", "echo")]
+    flags = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "--rest_api_port=8501" in flags
+    assert ("--enable_batching" in flags, "--batching_parameters_file" in flags) == (batches, batches)
 
 
 def test_the_batching_config_sets_known_fields(kit):

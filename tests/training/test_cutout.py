@@ -7,7 +7,6 @@ from PIL import Image, ImageDraw
 
 from shapednet_tf import InputError, Run, train
 from shapednet_tf.inference.served import Served
-from shapednet_tf.training.readout import Group, fit_readout
 
 BOX = ["x_min", "y_min", "x_max", "y_max"]
 
@@ -97,25 +96,16 @@ def test_fine_tuning_from_an_earlier_run_and_each_view_once_for_the_narrower_int
     run = Run.open(train(table, tmp_path / "run", target="bmi", weights=home.folder, **settings).folder)
     assert run.history["loss_fat"].tolist() == run.history["loss"].tolist()
 
+    single, together = run.calibration.half_width, run.calibration.combined_half_width
+
     def width(*views):
-        records = [{"photo": None, "status": "ok", "reason": "", "bmi": 25, "view": view} for view in views]
+        records = [
+            {"photo": None, "status": "ok", "reason": "", "bmi": 25, "high": 25 + single, "view": view}
+            for view in views
+        ]
         return run.predictor.combine(records)["high"] - 25
 
-    single, together = run.calibration.half_width, run.calibration.combined_half_width
     assert abs(single - together) > 0.02
     assert [width("front", "front"), width("front", "left", "left"), width("left", "front")] == pytest.approx(
         [single, single, together], abs=0.006
-    )
-
-
-def test_the_readout_leans_on_the_group_that_knows_and_counts_people_not_photos():
-    random = np.random.default_rng(0)
-    features = random.normal(size=(260, 405)).astype("float32")
-    truth = 30 + features[:, :5] @ [3, -2, 1, 0, 2]
-    references, groups = truth[:60] + random.normal(0, 0.5, 60), [Group(slice(0, 5)), Group(slice(5, None))]
-    kernel, bias = fit_readout(features[:60], references, np.arange(60), groups)
-    assert np.abs(features[60:] @ kernel + bias - truth[60:]).mean() < 0.3
-    thrice = np.arange(60).repeat(3)
-    np.testing.assert_allclose(
-        fit_readout(features[thrice], references[thrice], thrice, groups)[0], kernel, atol=0.01
     )

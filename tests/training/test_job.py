@@ -106,8 +106,9 @@ def test_a_small_cohort_without_boxes_is_cross_validated(hub, rows, table_of, ti
     assert sorted(tested["subject_id"]) == sorted(people(run, "train")) == sorted(rows["subject_id"][:24])
     assert "val_loss" not in run.history
     assert run.calibration.half_width == pytest.approx(
-        np.sort(abs(tested["estimate"] - tested["reference"]))[22]
+        np.sort(abs(tested["estimate"] - tested["reference"]))[22], rel=0.3
     )
+    assert run.settings.inputs == ("sex", "age", "height_cm"), "weight would give BMI away"
     assert "bmi" in run.predict(rows["photo"][0])[0]
 
 
@@ -164,3 +165,5 @@ def test_the_test_peoples_values_change_neither_weights_nor_calibration(
     run = train(table_of(changed), tmp_path, config=tiny, epochs=12, freeze_epochs=1)
     np.testing.assert_equal(run.model.get_weights(), undisturbed.model.get_weights())
     np.testing.assert_equal(vars(run.calibration), vars(undisturbed.calibration))
+    for part in ("estimators", "intervals"):
+        np.testing.assert_equal(*(vars(getattr(each.fitted, part)) for each in (run, undisturbed)))

@@ -96,3 +96,16 @@ def test_changed_settings_are_refused(unfinished, small_table):
 def test_two_processes_cannot_write_one_run(unfinished, small_table):
     with FileLock(unfinished / ".lock"), pytest.raises(InputError, match="Another process"):
         train(small_table, unfinished, resume=True)
+
+
+def test_half_precision_that_fails_goes_on_in_float32(small_table, tiny, tmp_path, monkeypatch, capsys):
+    step, calls = Trainer.train, iter(range(999))
+
+    def spoiled(trainer, batch):
+        fails = trainer.settings.precision != "float32" and next(calls) == 7
+        return step(trainer, batch._replace(pictures=batch.pictures * (np.nan if fails else 1)))
+
+    monkeypatch.setattr(Trainer, "train", spoiled)
+    run = train(small_table, tmp_path, config=tiny, precision="mixed_float16")
+    assert "Going on from the last checkpoint in float32.\nResuming after epoch 1" in capsys.readouterr().err
+    assert run.history["epoch"].tolist() == [1, 2, 3] and np.isfinite(run.history["loss"]).all()

@@ -25,7 +25,9 @@ def save_twins(model: keras.Model, readout: Readout, path: Path) -> None:
     # Training rounds the convolutions to bfloat16, so storing them in float16 loses next to nothing.
     weights = (weight.numpy() for weight in _shared(model))
     np.savez_compressed(
-        path, *(w.astype("float16") if w.ndim == 4 else w for w in weights), **readout._asdict()
+        path,
+        *(w.astype("float16") if w.ndim == 4 else w for w in weights),
+        **{name: part for name, part in readout._asdict().items() if len(part)},
     )
 
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from shapednet_tf.errors import InputError
 from shapednet_tf.images.canvas import Canvas, in_batches, stack, try_canvas
 from shapednet_tf.images.photos import Source, find_photos
-from shapednet_tf.inference.served import Served
 from shapednet_tf.parallel import in_order
+from shapednet_tf.prediction.lite import Lite
 from shapednet_tf.progress import say, track
 from shapednet_tf.runtime import cpu_has_bfloat16
 from shapednet_tf.schema import records
@@ -23,13 +24,21 @@ from shapednet_tf.wording import counted, listing
 
 ABOUT = "assets.extra/shapednet.json"
 FORMAT_VERSION = 3
+MANY_PHOTOS = 24  # from which more copies of the network repay their loading
 
 Given = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+Runner = Callable[..., dict[str, np.ndarray]]
 
 
 def versions(folder: Path) -> list[int]:
     """The numbered versions that TF Serving would find in a folder."""
     return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
+
+
+def _in_tensorflow(folder: Path, about: Mapping[str, Any]) -> Runner:
+    from shapednet_tf.inference.served import Served
+
+    return Served(folder, bfloat16=bool(about.get("bfloat16_weights")) and cpu_has_bfloat16())
 
 
 class Predictor:
@@ -58,7 +67,12 @@ class Predictor:
         self.views: list[str] = about["views"]
         self.interval_level: float = about["interval_level"]
         self._side_px: int = about["canvas_px"]
-        self._served = Served(folder, bfloat16=bool(about.get("bfloat16_weights")) and cpu_has_bfloat16())
+        self._folder, self._about = folder, about
+        self._served: Runner = Lite(folder, about) if "lite" in about else _in_tensorflow(folder, about)
+
+    @cached_property
+    def _busy(self) -> Runner:
+        return Lite(self._folder, self._about, busy=True) if "lite" in self._about else self._served
 
     def predict(self, photos: Source | Iterable[Source], inputs: Given = None) -> list[Record]:
         """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes.
@@ -75,9 +89,14 @@ class Predictor:
             is_folder = not isinstance(photo, bytes) and Path(photo).is_dir()
             sources += find_photos([str(photo)]) if is_folder else [photo]
         jobs = list(zip(sources, self._measures(inputs, len(sources)), strict=True))
-        batches = in_batches(jobs, self._side_px)
+        batches, run = (
+            in_batches(jobs, self._side_px),
+            self._busy if len(jobs) >= MANY_PHOTOS else self._served,
+        )
         for answers in track(
-            in_order(lambda batch: self._answer(batch, outlines), batches), "Reading photos", len(batches)
+            in_order(lambda batch: self._answer(run, batch, outlines), batches),
+            "Reading photos",
+            len(batches),
         ):
             yield from answers
 
@@ -129,13 +148,13 @@ class Predictor:
     def _records(self, outputs: dict[str, np.ndarray]) -> list[Record]:
         return records.from_outputs(outputs, self.quantities)
 
-    def _answer(self, batch: Sequence[tuple[Source, Inputs]], outlines: bool) -> list[Record]:
+    def _answer(self, run: Runner, batch: Sequence[tuple[Source, Inputs]], outlines: bool) -> list[Record]:
         canvases = [try_canvas(source, self._side_px) for source, _ in batch]
         readable = {place: canvas for place, canvas in enumerate(canvases) if isinstance(canvas, Canvas)}
         answers = {}
         if readable:
             inputs = self._coded([batch[place][1] for place in readable])
-            outputs = self._served("canvas", **stack(list(readable.values())), inputs=inputs)
+            outputs = run("canvas", **stack(list(readable.values())), inputs=inputs)
             answers = dict(zip(readable, self._records(outputs), strict=True))
             for row, record in enumerate(answers.values() if outlines and "mask" in outputs else ()):
                 record.outline = outputs["mask"][row, ..., 0], outputs["window"][row]

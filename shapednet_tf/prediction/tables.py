@@ -8,7 +8,7 @@ from typing import Unpack
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.inputs import with_inputs
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.predictor import Predictor
+from shapednet_tf.prediction.predictor import Predictor
 from shapednet_tf.progress import say
 from shapednet_tf.schema.records import WHO, Record
 from shapednet_tf.tables.options import TableOptions
