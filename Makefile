@@ -16,7 +16,8 @@ demo: $(INSTALLED)
 	$(BIN)/shapednet demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	@# glibc would give each large tensor's memory back, and fetch it again: a sixth of the time.
+	MALLOC_TOP_PAD_=268435456 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

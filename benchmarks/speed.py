@@ -1,4 +1,4 @@
-"""Every wait beside its baseline: python benchmarks/speed.py WORK_FOLDER COMPACT_RUN RESNET_RUN PAPER_RUN
+"""Every wait beside its baseline: python benchmarks/speed.py WORK_FOLDER RUN...
 
 It needs the `bench` extra, Linux, and a machine that is doing nothing else. `--only NAME` picks rows.
 """
@@ -6,153 +6,108 @@ It needs the `bench` extra, Linux, and a machine that is doing nothing else. `--
 import os
 import subprocess
 import sys
+import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import cv2
 import cyclopts
 import numpy as np
-import pandas as pd
 import speed_baselines as baselines
 import speed_ours as ours
-from common import alone, median_ms, row, twins
+from common import alone, data, row
+from PIL import Image
 
-from shapednet_tf.schema.columns import BOX
+from shapednet_tf.run.folder import RunFolder
 
-GOAL_MAE = 2.9
+PHONE_PX = (3024, 4032)
 
 
-def copies(table: Path, folder: Path, times: int, scale: int) -> Path:
-    """Each twin `times` over, each moved a little and given a sensor's grain, at `scale` times the size."""
-    if not (folder / "cohort.csv").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        grain, rows = (
-            np.random.default_rng(0).integers(0, 7, (640 * scale, 360 * scale, 1), "uint8").repeat(3, 2),
-            [],
+def phone_photos(folder: Path) -> list[str]:
+    """The real photos from the front, enlarged to 12 megapixels and given a sensor's grain."""
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        grain = np.random.default_rng(0).integers(-3, 4, (*PHONE_PX[::-1], 1), "int16")
+        for path in data("home_photos/photos").glob("*_front.*"):
+            with Image.open(path) as photo:
+                pixels = np.asarray(photo.convert("RGB").resize(PHONE_PX)) + grain
+            Image.fromarray(pixels.clip(0, 255).astype("uint8")).save(folder / f"{path.stem}.jpg", quality=90)
+    return sorted(map(str, folder.iterdir()))
+
+
+def cold(*arguments: object, photo: str = "") -> tuple[float, str]:
+    """The median milliseconds of a new process, and its peak.
+
+    With a `photo`, until the page has answered it.
+    """
+    times, peak_kb = [], 0
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    for _ in range(4):
+        started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment, text=True
         )
-        for person in pd.read_csv(table).to_dict("records"):
-            pixels = cv2.resize(
-                np.asarray(cv2.imread(str(table.parent / person["photo"]))), None, fx=scale, fy=scale
-            )
-            for copy in range(times):
-                name = f"{person['subject_id']}-{copy}"
-                moved = np.roll(pixels, 5 * scale * (copy - times // 2), axis=1)
-                cv2.imwrite(
-                    str(folder / f"{name}.jpg"), cv2.add(moved, grain), [cv2.IMWRITE_JPEG_QUALITY, 90]
-                )
-                rows.append(
-                    person
-                    | {"photo": f"{name}.jpg", "subject_id": name}
-                    | {side: person[side] * scale for side in BOX}
-                )
-        pd.DataFrame(rows).to_csv(folder / "cohort.csv", index=False)
-    return folder / "cohort.csv"
+        assert process.stdout
+        if photo:
+            urllib.request.urlopen(
+                f"{process.stdout.readline().strip()}/exam", Path(photo).read_bytes()
+            ).read()
+            process.terminate()
+        _, status, usage = os.wait4(process.pid, 0)
+        assert photo or not status
+        times.append(1000 * (time.perf_counter() - started))
+        peak_kb = usage.ru_maxrss
+    return float(np.median(times[1:])), f"{peak_kb // 1024:,} MB"
 
 
 @dataclass
 class Rows:
     work: Path
     runs: dict[str, Path]
-
-    def __post_init__(self) -> None:
-        self.small = twins(self.work / "speed-twins", seed=3).path
-        self.phone = copies(self.small, self.work / "speed-1080p", times=1, scale=3)
-        self.photos = [str(path) for path in sorted(self.phone.parent.glob("*.jpg"))]
-
-    def openvino(self, preset: str, precision: str) -> tuple[float, str]:
-        if not (graph := self.work / f"graph-{preset}").exists():
-            alone(ours.write_graph, self.runs[preset], graph)
-        return alone(
-            baselines.openvino_ms, graph, self.photos[:40], precision, passes=1 if preset == "paper" else 3
-        )
-
-    def served(self) -> None:
-        int8 = self.openvino("paper", "int8")
-        for preset in ("compact", "resnet"):
-            mine = alone(ours.served_ms, self.runs[preset], self.photos[:100])
-            row(f"JPEG to answer, `{preset}` SavedModel", mine, "OpenVINO int8, paper's network", int8, "ms")
-            row("", mine, "OpenVINO float32, our network", self.openvino(preset, "f32"), "ms")
-
-    def paper(self) -> None:
-        mine = alone(ours.predict_ms, self.runs["paper"], self.photos[:30])
-        row(
-            "JPEG to answer, `paper` through `predict`",
-            mine,
-            "Keras float32",
-            alone(baselines.keras_ms, self.photos[:30]),
-            "ms",
-        )
-        row("", mine, "OpenVINO bfloat16", self.openvino("paper", "auto"), "ms")
-        (same, gap), _ = alone(ours.against_float32, self.runs["paper"], self.photos[:150])
-        print(f"| Against its float32 export, on 150 photos | {same:.0%} same statuses; within {gap:.3f} |")
-
-    def folder(self) -> None:
-        run, photos = self.runs["compact"], self.photos[:1000]
-        mine = alone(ours.folder_s, run, photos)
-        row(
-            "`predict`, 1,000 photos",
-            mine,
-            "Network plus decoding",
-            alone(ours.network_and_decoding_s, run, photos),
-            "s",
-        )
-        row("`predict`, 10,000 photos", alone(ours.folder_s, run, photos * 10), "1,000 photos", mine, "s")
-
-    def step(self) -> None:
-        theirs = alone(baselines.torch_step_ms, 4)
-        row(
-            "`paper` training step, batch 4",
-            alone(ours.step_ms, self.small, 4),
-            "PyTorch bfloat16",
-            theirs,
-            "ms",
-        )
-
-    def pipeline(self) -> None:
-        mine, theirs = (alone(ours.pictures_per_s, self.phone, cached) for cached in (True, False))
-        row("Input pipeline, 416x416", mine, "Decoding every epoch", theirs, "pictures/s")
-
-    def learning(self) -> None:
-        (seconds, _), memory = alone(ours.fit_timings, self.phone, GOAL_MAE, epochs=4)
-        (their_s, best), their_memory = alone(baselines.torch_seconds_to, GOAL_MAE, self.phone, 5 * seconds)
-        baseline = "PyTorch, paper's recipe" + ("" if best <= GOAL_MAE else f"; stopped at MAE {best:.2f}")
-        row(f"To validation MAE {GOAL_MAE}", (seconds, memory), baseline, (their_s, their_memory), "s")
-
-    def scaling(self) -> None:
-        tables = (copies(self.small, self.work / "speed-tenfold", times=10, scale=1), self.small)
-        large, usual = (
-            (timings[1], memory)
-            for timings, memory in (alone(ours.fit_timings, t, GOAL_MAE, epochs=2) for t in tables)
-        )
-        row("An epoch of `fit`, 12,730 people", large, "1,273 people", usual, "s")
+    photos: list[str]
 
     def start(self) -> None:
-        def cold(*arguments: Any) -> tuple[float, str]:
-            environment = {
-                name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
-            }
-            command = [sys.executable, *map(str, arguments)]
-            return median_ms(
-                lambda _: subprocess.run(command, capture_output=True, check=True, env=environment), range(6)
-            ), ""
+        theirs = cold("-c", "import tensorflow")
+        for preset, run in self.runs.items():
+            mine = cold("-m", "shapednet_tf", "predict", run, self.photos[0])
+            row(f"`predict` of one photo, cold, `{preset}`", mine, "`import tensorflow`", theirs, "ms")
+            mine = cold("-m", "shapednet_tf", "app", run, "--port", 0, photo=self.photos[0])
+            row(f"`app` to its first answer, `{preset}`", mine, "`import tensorflow`", theirs, "ms")
 
-        row(
-            "`--help`",
-            cold("-m", "shapednet_tf", "--help"),
-            "`import pandas`",
-            cold("-c", "import pandas"),
-            "ms",
-        )
-        mine = cold("-m", "shapednet_tf", "predict", self.runs["compact"], self.photos[0])
-        row("`predict` one photo, cold", mine, "`import tensorflow`", cold("-c", "import tensorflow"), "ms")
+    def warm(self) -> None:
+        for preset, run in self.runs.items():
+            if not (graphs := self.work / f"graphs-{preset}").exists():
+                alone(ours.write_graphs, run, graphs)
+            mine = alone(ours.predict_ms, run, self.photos)
+            theirs = alone(baselines.torch_ms, preset, self.photos)
+            row(f"JPEG to answer, `{preset}`", mine, "PyTorch float32", theirs, "ms")
+            for precision in ("f32", "bf16"):
+                row(
+                    "",
+                    mine,
+                    f"OpenVINO {precision}",
+                    alone(baselines.openvino_ms, graphs, self.photos, precision),
+                    "ms",
+                )
+            row("", mine, "Its own SavedModel", alone(ours.served_ms, run, self.photos), "ms")
+
+    def folder(self, count: int = 1000) -> None:
+        photos = list(np.resize(self.photos, count))
+        for preset, run in self.runs.items():
+            theirs = alone(ours.network_and_decoding_s, run, photos)
+            row(
+                f"{count:,} photos, `{preset}`",
+                alone(ours.folder_s, run, photos),
+                "Network plus decoding",
+                theirs,
+                "s",
+            )
 
 
-ROWS = ("served", "paper", "folder", "step", "pipeline", "learning", "scaling", "start")
-
-
-def main(work: Path, compact: Path, resnet: Path, paper: Path, only: tuple[str, ...] = ROWS) -> None:
-    rows = Rows(work, {"compact": compact, "resnet": resnet, "paper": paper})
+def main(work: Path, *runs: Path, only: tuple[str, ...] = ("start", "warm", "folder")) -> None:
+    rows = Rows(
+        work, {RunFolder(run).config.settings.preset: run for run in runs}, phone_photos(work / "phone")
+    )
     print(
         "| Path | Ours | Peak | Baseline | Its figure | Its peak | Ours is faster by |\n" + "|---" * 7 + "|"
     )

@@ -1,57 +1,70 @@
 """What a user would otherwise run. Each function is timed in a process of its own by speed.py."""
 
-import math
 import sys
-import time
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import pandas as pd
 from common import median_ms
 
 from shapednet_tf.config import Network
 from shapednet_tf.presets import PRESETS
 
 
-def letterboxed(path: str, height_px: int, width_px: int) -> np.ndarray:
-    pixels = np.asarray(cv2.imread(path, cv2.IMREAD_COLOR_RGB))
-    scale = min(height_px / pixels.shape[0], width_px / pixels.shape[1])
-    small = cv2.resize(pixels, None, fx=scale, fy=scale)
-    spare = np.subtract((height_px, width_px, 3), small.shape)
-    return np.pad(small, np.c_[spare // 2, spare - spare // 2], constant_values=128) / np.float32(255)
+def picture(path: str, height_px: int = 192, width_px: int = 128) -> np.ndarray:
+    """OpenCV's quickest decoding, at an eighth of the size."""
+    pixels = np.asarray(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_8))
+    return cv2.resize(pixels, (width_px, height_px))[None] / np.float32(255)
 
 
-def openvino_ms(graph: Path, photos: list[str], precision: str, passes: int) -> float:
-    """OpenCV's decoding and OpenVINO's network, with no boxes or statuses worked out."""
+def openvino_ms(graphs: Path, photos: list[str], precision: str) -> float:
+    """Decoding, and each network as often as we run it.
+
+    No picture is cut, and no box or status worked out.
+    """
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # or OpenVINO would report its use
-    import nncf
     import openvino
 
-    model = openvino.convert_model(graph)
-    _, height_px, width_px, _ = (side.get_max_length() for side in model.input().partial_shape)
-    model.reshape([passes, height_px, width_px, 3])
-
-    def batch(path: str) -> np.ndarray:
-        return np.repeat(letterboxed(path, height_px, width_px)[None], passes, axis=0)
-
-    if precision == "int8":
-        with redirect_stdout(sys.stderr):
-            model = nncf.quantize(model, nncf.Dataset(photos[:4], batch), subset_size=4)
-    hints = {"PERFORMANCE_HINT": "LATENCY"} | (
-        {"INFERENCE_PRECISION_HINT": "f32"} if precision == "f32" else {}
-    )
-    compiled = openvino.compile_model(model, "CPU", hints)
-    return median_ms(lambda path: compiled(batch(path)), photos)
+    random, calls = np.random.default_rng(0), []
+    for folder in graphs.iterdir():
+        model = openvino.Core().read_model(folder)
+        shapes = [
+            [1, *(side.get_max_length() for side in list(port.partial_shape)[1:])] for port in model.inputs
+        ]
+        model.reshape(dict(enumerate(shapes)))
+        hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision}
+        request = openvino.compile_model(model, "CPU", hints).create_infer_request()
+        request.infer([random.random(shape, "float32") for shape in shapes])
+        calls += [request] * int(folder.name.rpartition("-")[2])
+    return median_ms(lambda path: (picture(path), [request.infer() for request in calls]), photos)
 
 
-def keras_ms(photos: list[str]) -> float:
-    from shapednet_tf import build_model
+def torch_ms(preset: str, photos: list[str]) -> float:
+    """Eager, float32. It is spared `resnet`'s heads, and the finder's heads and segmenter."""
+    import torch
 
-    model = build_model("paper")
-    return median_ms(lambda path: model.predict_on_batch(letterboxed(path, 416, 416)[None]), photos)
+    network, passes = PRESETS[preset].settings.network, {"paper": 1, "cutout": 2}.get(preset, 3)
+    if preset == "resnet":
+        from torchvision.models import resnet18
+
+        model = resnet18()
+    else:
+        model = torch_network(network)
+    model = (torch.nn.Sequential(*model.stages) if preset == "cutout" else model).eval()
+    if preset == "cutout":
+        from transformers import AutoModel
+
+        encoder = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+
+    @torch.inference_mode()
+    def answer(path: str) -> None:
+        pixels = torch.from_numpy(picture(path, *network.size_px).repeat(passes, axis=0)).permute(0, 3, 1, 2)
+        model(pixels)
+        for _ in range(2 * (preset == "cutout")):
+            encoder(torch.nn.functional.interpolate(pixels[:1], (336, 168)))
+
+    return median_ms(answer, photos)
 
 
 def torch_network(network: Network) -> Any:
@@ -137,37 +150,3 @@ def torch_gpu_inference_ms(batch_size: int) -> tuple[float, float]:
         with torch.cuda.graph(graph):
             fat = model(pictures)[0]
         return usual, median_ms(lambda _: (graph.replay(), fat.cpu()), range(50))
-
-
-def torch_seconds_to(goal_mae: float, table: Path, limit_s: float) -> tuple[float, float]:
-    """Seconds until the validation MAE reaches the goal or time is up, and the best MAE by then.
-
-    The paper's rate, warm-up, start and Eq. 6, on `compact`'s shapes. It learns the fat output alone.
-    """
-    import torch
-
-    started, network = time.perf_counter(), PRESETS["compact"].settings.network
-    rows = pd.read_csv(table)
-    model, best = torch_network(network), math.inf
-    optimizer = torch.optim.Adam(model.parameters(), 1e-4)
-    warmup = torch.optim.lr_scheduler.LinearLR(optimizer, 0.01, total_iters=2 * 1019 // 16)
-
-    def errors(part: pd.DataFrame) -> tuple[Any, Any]:
-        pictures = [
-            letterboxed(str(table.parent / p), network.height_px, network.width_px) for p in part["photo"]
-        ]
-        truth = torch.tensor(part["body_fat_pct"].to_numpy("float32"))
-        return (model(torch.tensor(np.stack(pictures)).permute(0, 3, 1, 2))[0] - truth).abs(), truth
-
-    while best > goal_mae and time.perf_counter() - started < limit_s:
-        shuffled = rows[:1019].sample(frac=1)
-        model.train()
-        for first in range(0, len(shuffled), 16):
-            optimizer.zero_grad()
-            torch.div(*errors(shuffled[first : first + 16])).mean().backward()
-            optimizer.step()
-            warmup.step()
-        model.eval()
-        with torch.no_grad():
-            best = min(best, errors(rows[1019:1146])[0].mean().item())
-    return time.perf_counter() - started, best

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from PIL import Image
 
@@ -22,6 +23,14 @@ def spare_the_slow_files():
             companion, "has_companion", lambda its: usual(its) and its.inference.network.height_px > 64
         )
         yield
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """For a fit whose SavedModel nothing reads. Exporting takes longer than training a tiny network."""
+    monkeypatch.setattr(
+        "shapednet_tf.run.run.Run.export", lambda _, folder: (folder / "1").mkdir(parents=True)
+    )
 
 
 @pytest.fixture(scope="session")
@@ -45,28 +54,34 @@ def hub():
 
 
 @pytest.fixture(scope="session")
-def twins_table(tmp_path_factory):
-    from shapednet_tf import write_twins
+def made_once(tmp_path_factory):
+    """A folder that one of pytest's processes fills for all."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if os.environ.get("PYTEST_XDIST_WORKER") else shared
 
-    return write_twins(tmp_path_factory.mktemp("twins"), count=120, seed=1)
+    def made(name, fill):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                fill(shared / name)
+        return shared / name
+
+    return made
 
 
 @pytest.fixture(scope="session")
-def trained_run(twins_table, tmp_path_factory):
-    """A model that answers most photos of `twins_table`. SHAPEDNET_TEST_RUN names one to use instead."""
+def twins_table(made_once):
+    from shapednet_tf import write_twins
+
+    return made_once("twins", lambda folder: write_twins(folder, count=120, seed=1)) / "cohort.csv"
+
+
+@pytest.fixture(scope="session")
+def trained_run(twins_table, made_once):
+    """A model that answers most photos of `twins_table`."""
     from shapednet_tf import Run, train
 
-    if os.environ.get("SHAPEDNET_TEST_RUN"):
-        return Run.open(os.environ["SHAPEDNET_TEST_RUN"])
-    return train(
-        twins_table,
-        tmp_path_factory.mktemp("runs") / "run",
-        "compact",
-        target="body_fat_pct,waist_cm",
-        folds=1,
-        epochs=6,
-        altered_photos=40,
-    )
+    settings = {"target": "body_fat_pct,waist_cm", "folds": 1, "epochs": 6, "altered_photos": 40}
+    return Run.open(made_once("run", lambda folder: train(twins_table, folder, "compact", **settings)))
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from shapednet_tf.evaluation.scoring import estimate_columns, estimates_in
 from shapednet_tf.inference.calibrated import Calibrated
 from shapednet_tf.inference.intervals import Intervals
 
+LIMITS = ("max_distance", "alteration_limits")
 SLOPE_SD = 0.1  # how far a slope is expected to be from 1, so that a few scans give little but an offset
 
 
@@ -36,6 +37,11 @@ def recalibrated(start: Calibrated, rows: pd.DataFrame, settings: Settings) -> C
         estimate=values[:, 0, 0],
     )
     fitted = calibrate(replace(start, intervals=Intervals.constant(len(targets))), left_out, rows, settings)
+    # What the model took for familiar still is. A few scans can only widen that.
+    widest = {
+        name: np.maximum(*(getattr(each.calibration, name) for each in (start, fitted))) for name in LIMITS
+    }
+    fitted = replace(fitted, calibration=replace(fitted.calibration, **widest))
     limits = fitted.intervals.input_limits
     if limits.size:
         both = np.stack([limits, start.intervals.input_limits])

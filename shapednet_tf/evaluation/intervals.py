@@ -45,7 +45,7 @@ def fit_intervals(
         at = way, place
         rows = held_out.reindex(columns=["subject_id", "view", "reference"]).assign(
             error=values[:, way, place] - held_out.get(target, np.nan),
-            own=values[:, way, place] - values[:, -1, place],
+            own=np.nan_to_num(values[:, way, place] - values[:, -1, place]),
         )
         known = rows["error"].notna().to_numpy() & (complete | (way == 0))
         if not known.any():

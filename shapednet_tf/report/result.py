@@ -35,7 +35,7 @@ class Report:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {part.stem: part.table for part in self.sections if part.table is not None}
+        return {part.stem: part.table for part in self.sections if part.table is not None and part.on_page}
 
     @property
     def verdict(self) -> str:

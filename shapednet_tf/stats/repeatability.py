@@ -1,6 +1,6 @@
 """How far the estimate moves between photos of a person who has not changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ class Repeatability:
     people: int
     photos: int
     within_sd: Interval
-    icc: Interval
+    icc: Interval = field(default_factory=Interval)
 
     @property
     def least_significant_change(self) -> Interval:

@@ -245,7 +245,7 @@ class Fitting:
             self.targets,
             tuple(settings.inputs),
             settings.network,
-            self.plan.start.readout,
+            self.plan.start.readout if settings.network.reads_region else None,
         )
         table = raw_table(rows, current(read(rows["path"].tolist())), summary, estimators, settings.views)
         return table, Calibrated(summary, estimators, Intervals.constant(len(self.targets)))

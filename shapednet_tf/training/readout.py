@@ -73,7 +73,7 @@ def fit_estimators(
     """
     values = pd.DataFrame(input_values(rows, inputs)).where(lambda given: given >= 0)
     in_logs = [
-        rows[name].min() > 0
+        bool(rows[name].min() > 0)
         and (
             measure_of(name).unit in ("cm", "kg")
             or is_skewed(rows.drop_duplicates(["subject_id", name])[name].dropna())

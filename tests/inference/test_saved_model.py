@@ -63,7 +63,7 @@ def test_a_process_without_this_package_gets_predicts_answers(trained_run, folde
         json.loads(subprocess.run(command, capture_output=True, check=True).stdout),
         trained_run.predict(photos),
     )
-    assert set(found) == set(records[0]) - {"photo"}
+    assert set(found) == set(records[0]) - {"photo", "inputs"}
     assert found["status"].count("ok") > 25
     assert_same(found, records)
 

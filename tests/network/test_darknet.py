@@ -106,7 +106,7 @@ def test_a_trunk_file_is_known_under_either_header(tmp_path, header, length):
         file.write(np.array(header, "<i4").tobytes())
         file.truncate(length + 4 * 40_620_640)
     assert read_layout(path) == (length, ("trunk",), 0)
-    with pytest.raises(InputError, match="trunk alone"):
+    with pytest.raises(InputError, match="backbone alone"):
         with_yolo(path)
 
 

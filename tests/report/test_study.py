@@ -1,5 +1,6 @@
 """Change between visits, other devices, obesity and the Word file."""
 
+import html
 import re
 
 import numpy as np
@@ -79,7 +80,7 @@ def test_the_word_file_has_the_pages_numbers_and_figures_at_300_dpi(shrunk):
     document, page = Document(shrunk.folder / "manuscript.docx"), shrunk.report_path.read_text()
     cells = [re.sub("<[^>]+>", "", cell) for cell in re.findall(r"<td[^>]*>(.*?)</td>", page)]
     in_word = [cell.text for table in document.tables for row in table.rows[1:] for cell in row.cells]
-    assert in_word == [cell.replace("&#39;", "'") for cell in cells]
+    assert in_word == [html.unescape(cell) for cell in cells]
     assert len(document.inline_shapes) == page.count('class="figure"')
     assert Image.open(shrunk.folder / "figures/change.png").info["dpi"] == approx((300, 300), abs=0.1)
 

@@ -14,8 +14,8 @@ from shapednet_tf.cohort.table import read_table
 from shapednet_tf.errors import InputError
 from shapednet_tf.report.canvas import new_figure
 from shapednet_tf.report.page import Section
+from shapednet_tf.report.result import write_study
 from shapednet_tf.report.validation import write_report
-from shapednet_tf.studies.outcome import Outcome
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -83,7 +83,9 @@ def test_the_page_needs_no_network_and_names_nobody(full):
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert not re.search(r"url\(|@import|image/jpeg", page)
     for path in [full.report_path, *folder.glob("*/*")]:
-        assert not re.search(f"patient-|private/|{re.escape(str(folder))}", path.read_text(encoding="utf-8"))
+        assert not re.search(
+            f"patient-|private/|{re.escape(str(folder))}", path.read_text(encoding="latin-1")
+        )
 
 
 def test_markup_and_formulas_stay_text(full):
@@ -111,7 +113,7 @@ def test_twins_are_never_called_people(make_predictions, facts, tmp_path):
     assert result.verdict.startswith("Synthetic.")
     own_results = words_of(result.report_path).rpartition("Other people's cohorts")[0]
     assert not re.search(r"\d+ (test )?people|People|DXA", own_results)
-    assert all("Synthetic" in path.read_text(encoding="utf-8") for path in tmp_path.glob("figures/*"))
+    assert all("Synthetic" in path.read_text(encoding="utf-8") for path in tmp_path.glob("figures/*.svg"))
     assert all(pd.read_csv(path)["synthetic"].all() for path in tmp_path.glob("tables/*"))
 
 
@@ -185,12 +187,13 @@ def test_a_study_page_folds_intervals_and_keeps_like_named_sections_apart(tmp_pa
         Section("Blur / light", "One.\n\nTwo.", table, new_figure()[0]),
         Section("Blur / light", "", table),
     ]
-    outcome = Outcome.write(tmp_path, "Robustness", ["It holds."], sections, synthetic=True)
+    outcome = write_study(tmp_path, "Robustness", ["It holds."], sections, synthetic=True)
     page = outcome.report_path
-    assert re.match(r"<p>Synthetic.*It holds.*1\.23", outcome._repr_html_(), re.DOTALL)
+    assert re.search(r"Synthetic.*It holds.*1\.23", outcome._repr_html_(), re.DOTALL)
     assert re.search(r"Synthetic.*It holds.*1\.23 +\(1\.00 to 1\.50\)\s+<0\.001", words_of(page), re.DOTALL)
     assert {path.name for path in tmp_path.glob("*/*")} == {
         "blur_light.svg",
+        "blur_light.png",
         "blur_light.csv",
         "blur_light_2.csv",
     }

@@ -49,7 +49,7 @@ def test_a_batch_with_a_damaged_file_is_answered_as_predict_does(
     assert records[2]["status"] == "unreadable"
     assert "ok" in [record["status"] for record in records]
     for found, expected in zip(records, trained_run.predict(files), strict=True):
-        assert set(found) == set(expected) - {"photo"}
+        assert set(found) == set(expected) - {"photo", "inputs"}
         for name in ("status", "reason", "label", "synthetic"):
             assert found[name] == expected[name]
         for name in ("body_fat_pct", "low", "high", "confidence"):

@@ -41,7 +41,7 @@ def awkward_photos(path, folder):
 
 def test_litert_answers_as_the_saved_model_does(example, trained_run, served, photos, tmp_path):
     paths = [*photos[:24], *awkward_photos(photos[0], tmp_path)]
-    finished = example(trained_run.export(tmp_path / "litert", "litert"), *paths)
+    finished = example(model := trained_run.export(tmp_path / "litert", "litert"), *paths)
     assert finished.returncode == 0, finished.stderr
     records = [json.loads(line) for line in finished.stdout.splitlines()]
     expected = served("serving_default", photo_bytes=[path.read_bytes() for path in paths])
@@ -58,6 +58,12 @@ def test_litert_answers_as_the_saved_model_does(example, trained_run, served, ph
         if record["status"] == "ok":
             box = expected["box"][row].tolist()
             assert record["box"] == pytest.approx(box, abs=0.01 * (box[3] - box[1]))
+
+    person = trained_run.test_rows().query("status_with_inputs == 'ok'").iloc[0]
+    flags = (f"--input={name}={person[name]}" for name in trained_run.settings.inputs)
+    record = json.loads(example(model, person["path"], *flags).stdout)
+    assert record["estimator"] == "photo_and_inputs"
+    assert record["waist_cm"] == pytest.approx(person["waist_cm_photo_and_inputs"], abs=0.1)
 
 
 def test_a_folder_without_a_model_is_named(example, photos, tmp_path):

@@ -7,16 +7,18 @@ from PIL import Image, ImageOps
 
 from shapednet_tf import Cohort, InputError, Run, write_twins
 from shapednet_tf.cli import main
+from shapednet_tf.report.result import compared
 from shapednet_tf.stats.comparisons import paired
 from shapednet_tf.studies import robustness
-from shapednet_tf.studies.arms import compared
 from shapednet_tf.studies.sex import study_sex
+from shapednet_tf.studies.size import study_size
 from shapednet_tf.studies.views import study_views
 
 TINY = {"config": Path(__file__).parents[1] / "training" / "tiny.toml", "epochs": 1}
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_export")
 def test_sex_models_share_one_split_and_the_study_resumes(twins_table, tmp_path):
     cohort = Cohort.read(twins_table)
     cohort = cohort.with_table(cohort.table[:60])
@@ -57,6 +59,7 @@ def test_views_are_compared_on_the_same_people(tmp_path, capsys):
     )
 
 
+@pytest.mark.usefixtures("no_export")
 def test_a_cohort_that_is_too_small_is_refused_before_any_training(tmp_path):
     cohort = Cohort.read(write_twins(tmp_path / "twins", count=12, views=["front", "left"]))
     with pytest.raises(InputError, match="fewer than two test people"):
@@ -107,3 +110,13 @@ def test_robustness_measures_shifts_and_resumes(trained_run, tmp_path, monkeypat
     monkeypatch.delattr(robustness, "canvas_of")
     (again,) = robustness.study_robustness(trained_run, None, tmp_path, count=4).tables.values()
     pd.testing.assert_frame_equal(again, table)
+
+
+def test_the_size_study_scores_each_size_on_the_same_people(hub, twins_table, tmp_path):
+    cohort = Cohort.read(twins_table, target="waist_cm")
+    table = study_size(cohort.with_table(cohort.table[:40]), tmp_path).tables["error_by_size"]
+    errors = table.pivot(index="fitted_on", columns="method", values="mae")
+    assert errors.index.tolist() == [16, 32]
+    assert (errors["The photo with the inputs"] < 0.7 * errors["The inputs alone"]).all()
+    with pytest.raises(InputError, match="too few people"):
+        study_size(cohort.with_table(cohort.table[:20]), tmp_path / "few")

@@ -72,6 +72,13 @@ def test_wrong_photos_of_real_people_get_their_reason(home, fronts, answers, enc
     )
 
 
+def test_the_page_gets_the_outline_that_was_read_and_no_server_gives_it(home, fronts, answers):
+    (record,) = home.predictor.stream(fronts[0], outlines=True)
+    assert record.outline[0].shape == (288, 192) and answers[0].outline is None
+    found = Served(home.folder / "saved_model/1")("serving_default", photo_bytes=[fronts[0].read_bytes()])
+    assert "mask" not in found
+
+
 def test_a_cohort_that_the_finder_refuses_stops_before_anything_is_written(hub, data, table_of, tmp_path):
     sides = pd.DataFrame(
         {"photo": sorted((data / "home_photos/photos").glob("*_side.*"))[:10], "bmi": np.arange(20, 30)}

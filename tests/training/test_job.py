@@ -9,7 +9,7 @@ from PIL import Image
 
 from shapednet_tf import Cohort, InputError, Run, train
 from shapednet_tf.network.loss import TERMS
-from shapednet_tf.training import plan, start
+from shapednet_tf.training import plan, pretrained
 from shapednet_tf.training.checkpoint import Checkpoint
 
 BOX = ["x_min", "y_min", "x_max", "y_max"]
@@ -23,7 +23,7 @@ def people(run, split):
 def test_a_run_has_its_files_and_keeps_the_lowest_validation_loss(undisturbed):
     names = {path.name for path in undisturbed.folder.iterdir()}
     assert names >= {"config.json", "split.csv", "history.csv", "model.keras", "checkpoint", "report.html"}
-    assert json.loads((undisturbed.folder / "config.json").read_text())["format_version"] == 2
+    assert json.loads((undisturbed.folder / "config.json").read_text())["format_version"] == 3
     assert [undisturbed.metrics[split]["n"] for split in ("train", "validation", "test")] == [24, 3, 3]
     history, state = undisturbed.history, Checkpoint.load(undisturbed.folder / "checkpoint" / "state.npz")
     np.testing.assert_allclose(history[list(TERMS)].sum(axis=1), history["loss"], rtol=1e-5)
@@ -49,12 +49,14 @@ def test_a_moved_run_reports_again_and_says_it_is_synthetic(undisturbed, rows, t
         (lambda rows: rows.assign(view="back"), "no photo from the front"),
     ],
 )
+@pytest.mark.usefixtures("no_export")
 def test_bad_input_stops_before_anything_is_written(rows, table_of, tiny, tmp_path, spoil, message):
     with pytest.raises(InputError, match=message):
         train(table_of(spoil(rows[:12])), tmp_path / "run", config=tiny)
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("no_export")
 def test_a_run_is_never_overwritten(undisturbed, small_table, tiny):
     with pytest.raises(InputError, match="already holds a run"):
         train(small_table, undisturbed.folder, config=tiny)
@@ -82,6 +84,7 @@ def test_evaluate_leaves_out_whoever_was_learned_from(undisturbed, rows, table_o
         undisturbed.evaluate(table_of(trained_on))
 
 
+@pytest.mark.usefixtures("no_export")
 def test_an_adapted_model_is_tested_on_nobody_that_either_model_saw(
     undisturbed, rows, table_of, tiny, tmp_path
 ):
@@ -127,6 +130,7 @@ def test_the_default_preset_and_its_reason(small_table, monkeypatch, capsys, gpu
     assert why in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("no_export")
 def test_paper_never_starts_from_random_weights_silently(small_table, tmp_path, monkeypatch, capsys):
     def offline(*_):
         raise ConnectionError
@@ -134,7 +138,7 @@ def test_paper_never_starts_from_random_weights_silently(small_table, tmp_path, 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(InputError, match=r"darknet53\.c2ns_in1k could not be downloaded") as refusal:
         train(small_table, tmp_path / "run", "paper")
-    assert start.CHOICES in str(refusal.value)
+    assert pretrained.CHOICES in str(refusal.value)
     assert "own start is --weights yolov3.weights" in capsys.readouterr().err
 
 
@@ -157,6 +161,7 @@ def test_resnet_trains_and_answers(rows, table_of, tmp_path):
     assert run.predict(rows["photo"][0])[0]["status"] == run.predictions["status"][0]
 
 
+@pytest.mark.usefixtures("no_export")
 def test_the_test_peoples_values_change_neither_weights_nor_calibration(
     undisturbed, rows, table_of, tiny, tmp_path
 ):

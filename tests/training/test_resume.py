@@ -39,10 +39,11 @@ def test_stopped_by_any_signal_it_ends_as_a_run_left_alone(fit_command, undistur
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     assert_same_run(Run.open(tmp_path), undisturbed)
     assert [path.name for path in sorted((tmp_path / "checkpoint").iterdir())] == ["cohort.json", "state.npz"]
-    ours = ("Preset", "30 twins", "Training for", "Resuming", "Epoch", "3 held-out", "Writing")
+    ours = ("Preset", "30 twins", "Training for", "A second", "Resuming", "Epoch", "3 held-out", "Writing")
     assert [line for line in log if not line.startswith(ours)] == []
 
 
+@pytest.mark.usefixtures("no_export")
 def test_a_full_disk_loses_nothing(small_table, tiny, undisturbed, tmp_path, monkeypatch):
     savez, calls = np.savez, iter(range(99))
 
@@ -58,6 +59,7 @@ def test_a_full_disk_loses_nothing(small_table, tiny, undisturbed, tmp_path, mon
     assert_same_run(train(small_table, tmp_path, resume=True), undisturbed)
 
 
+@pytest.mark.usefixtures("no_export")
 def test_a_non_finite_loss_names_the_photos_and_keeps_the_best_model(
     small_table, tiny, tmp_path, monkeypatch
 ):
@@ -83,21 +85,25 @@ def test_a_non_finite_loss_names_the_photos_and_keeps_the_best_model(
         ),
     ],
 )
+@pytest.mark.usefixtures("no_export")
 def test_a_changed_cohort_is_refused(unfinished, rows, table_of, change, message):
     with pytest.raises(InputError, match=message):
         train(table_of(change(rows)), unfinished, resume=True)
 
 
+@pytest.mark.usefixtures("no_export")
 def test_changed_settings_are_refused(unfinished, small_table):
     with pytest.raises(InputError, match="epochs was 12 and is now 13"):
         train(small_table, unfinished, resume=True, epochs=13)
 
 
+@pytest.mark.usefixtures("no_export")
 def test_two_processes_cannot_write_one_run(unfinished, small_table):
     with FileLock(unfinished / ".lock"), pytest.raises(InputError, match="Another process"):
         train(small_table, unfinished, resume=True)
 
 
+@pytest.mark.usefixtures("no_export")
 def test_half_precision_that_fails_goes_on_in_float32(small_table, tiny, tmp_path, monkeypatch, capsys):
     step, calls = Trainer.train, iter(range(999))
 

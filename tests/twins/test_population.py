@@ -71,7 +71,8 @@ def test_the_shipped_model_never_saw_the_adults_who_are_scored_on(data, tmp_path
     adults.loc[scored.index, [BODY_FAT, "waist_cm"]] *= 2
     (tmp_path / "nhanes").mkdir()
     adults.to_csv(tmp_path / "nhanes/adults_2011_2018.csv")
-    (tmp_path / "bodym").symlink_to(data / "bodym")
+    for name in ("bodym", "nhanes/regional_2011_2018.csv", "nhanes/adults_1999_2004.csv"):
+        (tmp_path / name).symlink_to(data / name)
     root = Path(__file__).parents[2]
     runpy.run_path(root / "tools/fit_population.py")["main"](tmp_path, tmp_path / "again.json")
     again, shipped = (
