@@ -95,8 +95,11 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         direction * seen.value < SHRUNK * abs(true.value)
         and max(direction * bias.low, direction * bias.high) < 0
     )
-    if in_mean or (change.slope.value < SHRUNK and change.slope.high < 1):
-        yield Finding(f"Change is shrunk. {text}", "bad" if in_mean else "caution", "change")
+    if in_mean:
+        yield Finding(f"Change is shrunk. {text}", "bad", "change")
+    elif change.slope.value < SHRUNK and change.slope.high < 1:
+        text = f"Change may be shrunk. {text} Noise in the reference also lowers a slope."
+        yield Finding(text, "caution", "change")
     else:
         yield Finding(text, topic="change")
 
@@ -133,7 +136,7 @@ def sections(analysis: Analysis) -> Iterator[Section]:
             value.columns(method.removeprefix("the ")) for value in _statistics(change).values()
         )
         table = table.join(parts)
-    yield Section("", text, table, name="change_agreement")
+    yield Section("", text, table, name="change_agreement", caption="Agreement of change between visits")
     if mass := analysis.estimators.get(FAT_MASS, {}).get(PHOTO_AND_INPUTS):
         rows = changes(mass)
         by_sex = [

@@ -93,12 +93,14 @@ def sections(analysis: Analysis) -> Iterator[Section]:
         "Agreement with the reference, for the estimator that answers when everything is given.",
         pd.DataFrame(_agreement(way, shown[way.terms.target]) for way in best),
         name="targets_agreement",
+        caption="Agreement for each target",
     )
     for way in best:
         if way is not analysis and way.terms.target not in facts.derived:
             figure = figures.bland_altman(way)
             figure.suptitle(f"{sentence(way.terms.quantity)}, from {way.terms.method}", fontsize=10)
-            yield Section("", figure=figure, name=f"bland_altman_{way.terms.target}")
+            caption = f"Bland-Altman plot of {way.terms.quantity}, from {way.terms.method}"
+            yield Section("", figure=figure, name=f"bland_altman_{way.terms.target}", caption=caption)
     if both := shown.get(terms.target, {}).get(PHOTO_AND_INPUTS):
         text = f"{sentence(terms.quantity)} from the photo with the inputs, by group."
         yield Section("", text, subgroup_table(both.scored), name="subgroups_with_inputs")

@@ -78,7 +78,7 @@ def _table(document: Any, columns: Sequence[Column]) -> None:
     ]
     # Each column gets room for its longest word, and a share of the rest by the length of its cells.
     least = [
-        0.45 + 0.155 * max(len(word) for text in column for word in [*text.split(), ""]) for column in texts
+        0.45 + 0.185 * max(len(word) for text in column for word in [*text.split(), ""]) for column in texts
     ]
     more = [
         max(0.45 + 0.15 * max(map(len, column[1:])) - room, 0.1)

@@ -65,6 +65,8 @@ class Section:
     pictures: Sequence[Image.Image] = ()
     on_page: bool = True
     """Otherwise it is in the Word file alone."""
+    caption: str = ""
+    """In the Word file, for a section without a title. By default, it is made from the name."""
 
     @property
     def stem(self) -> str:
@@ -166,7 +168,7 @@ def _write_section(
     block: dict[str, Any] = {
         "name": name,
         "title": section.title,
-        "caption": heading(name).replace("Bland altman", "Bland-Altman plot"),
+        "caption": section.caption or heading(name),
         "on_page": section.on_page,
         "paragraphs": [paragraph for paragraph in section.text.split("\n\n") if paragraph],
         "pictures": [_data_uri(_jpeg(picture), "image/jpeg") for picture in section.pictures],

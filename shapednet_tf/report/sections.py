@@ -94,6 +94,7 @@ def _accuracy(analysis: Analysis) -> Iterator[Section]:
         f"{terms.subject}'s error: the limits of agreement below do that.",
         tables.error_intervals(analysis),
         name="error_intervals",
+        caption="Confidence intervals of the errors",
     )
 
 
@@ -113,7 +114,9 @@ def _agreement(analysis: Analysis) -> Iterator[Section]:
         )
     elif not math.isnan(trend.p):
         text += f" No proportional bias was found ({p_statement(trend.p)})."
-    yield Section("", text, figure=figures.bland_altman(analysis), name="bland_altman")
+    yield Section(
+        "", text, figure=figures.bland_altman(analysis), name="bland_altman", caption="Bland-Altman plot"
+    )
     yield Section("", _equivalence(analysis), tables.agreement_statistics(analysis), name="agreement")
 
 
@@ -234,6 +237,8 @@ def _learning(analysis: Analysis, history: pd.DataFrame) -> Iterator[Section]:
     for column, title in titles.items():
         if column in known:
             figure = figures.learning_curve(history, column, title, best_epoch)
-            yield Section("", figure=figure, name=f"learning_{column}")
+            yield Section("", figure=figure, name=f"learning_{column}", caption="Learning curve")
     if any(f"loss_{term}" in known for term in figures.LOSS_TERMS):
-        yield Section("", figure=figures.loss_terms(history), name="learning_loss_terms")
+        yield Section(
+            "", figure=figures.loss_terms(history), name="learning_loss_terms", caption="The loss, by term"
+        )

@@ -74,9 +74,8 @@ def recalibrate(
         notes=notes,
         recalibration=(
             f"That model was fitted on another cohort. It was then recalibrated on {people} of a new one: "
-            "each estimator got "
-            "an offset and a slope, the slope shrunk towards 1, and its interval and the limits for "
-            "refusals were set again."
+            "each estimator got an offset and a slope, the slope shrunk towards 1. Its interval was "
+            "set again, and a limit for refusals was widened wherever the new cohort called for it."
         ),
         format_version=run_files.FORMAT_VERSION,
     )

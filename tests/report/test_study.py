@@ -64,6 +64,18 @@ def test_change_that_is_followed_is_not_called_shrunk_and_cutoffs_can_be_changed
     assert "Romero" in shrunk.report_path.read_text() and "Romero" not in result.report_path.read_text()
 
 
+def test_a_low_slope_alone_is_no_proof_that_change_is_shrunk(tmp_path):
+    random = np.random.default_rng(0)
+    true = (
+        np.c_[random.normal(30, 6, 80), np.zeros(80)].cumsum(axis=1)
+        - np.c_[np.zeros(80), random.uniform(0, 4, 80)]
+    )
+    rows = {"subject_id": np.arange(80).repeat(2), "visit": [1, 2] * 80, "estimate": true.ravel()}
+    rows["dxa"] = true.ravel() + random.normal(0, 0.8, 160)
+    result = agreement(pd.DataFrame(rows), reference="dxa", estimate="estimate", out=tmp_path)
+    assert "Change may be shrunk" in result.verdict
+
+
 def test_another_device_is_paired_and_checked_like_an_estimate(shrunk, tmp_path):
     assert "beats “bia”" in shrunk.verdict
     with pytest.raises(InputError, match="bia is 999"):
