@@ -52,10 +52,9 @@ def network_and_decoding_s(run: Path, photos: list[str]) -> float:
 def write_graphs(run: Path, folder: Path) -> None:
     """Each network alone, for OpenVINO. Its folder is named for how often it runs for one photo."""
     inference = shapednet_tf.Run.open(run).signatures.inference
-    import tensorflow as tf
-
-    from shapednet_tf.inference.constants import as_constants
+    from shapednet_tf.export.converting import to_saved_model
     from shapednet_tf.inference.finder import SHIFTS_PX
+    from shapednet_tf.inference.frozen import as_function
     from shapednet_tf.network.model import parts_of
 
     network, finder = inference.network, inference.finder
@@ -63,7 +62,7 @@ def write_graphs(run: Path, folder: Path) -> None:
     graphs = {f"model-{passes}": inference.forward}
     for part in parts_of(finder.model) if finder else ():
         graphs[f"{part.name}-{ {'encoder': 2, 'segmenter': len(SHIFTS_PX)}.get(part.name, 1) }"] = (
-            as_constants(part)
+            as_function(part)
         )
     for name, graph in graphs.items():
-        tf.saved_model.save(tf.Module(), str(folder / name), graph.get_concrete_function())
+        to_saved_model({"serving_default": graph}, folder / name)

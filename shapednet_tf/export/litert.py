@@ -1,12 +1,12 @@
 """The predictor for a phone. The app decodes the photo; everything after that is in the model."""
 
 import json
-import tempfile
-import warnings
 from pathlib import Path
 
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
 
+from shapednet_tf.export.converting import to_litert
 from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
 from shapednet_tf.export.saved_model import check_inputs, describe
 from shapednet_tf.inference.answers import without_outline
@@ -21,8 +21,7 @@ def write_litert(signatures: Signatures, folder: Path, interval_level: float, ca
         traced(lambda **given: without_outline(signatures.of_canvas(**given)), specs, batch=1),
         [name for name in specs if name != "inputs"],
     )
-    module = tf.Module()
-    module.endpoints = {
+    endpoints = {
         "serving_default": traced(
             lambda **canvas: numbers(*canvas.values(), inputs["inputs"]),
             {name: specs[name] for name in photo},
@@ -31,10 +30,9 @@ def write_litert(signatures: Signatures, folder: Path, interval_level: float, ca
         "self_check": traced(signatures.self_check, {"level": ((), tf.float32)}, batch=1),
         **({"with_inputs": numbers} if signatures.fitted.estimators.inputs else {}),
     }
-    with tempfile.TemporaryDirectory() as scratch, native_silence(), warnings.catch_warnings(action="ignore"):
-        tf.saved_model.save(module, scratch, dict(module.endpoints))
-        model = tf.lite.TFLiteConverter.from_saved_model(scratch).convert()
-        runner = tf.lite.Interpreter(model_content=model).get_signature_runner
+    model = to_litert(endpoints)
+    with native_silence():
+        runner = Interpreter(model_content=model).get_signature_runner
         found = runner("serving_default")(**{name: inputs[name] for name in photo})
         found |= runner("self_check")(level=CHECK_LEVEL)
     require_agreement(found, numbers(*inputs.values()) | signatures.expected_self_check(CHECK_LEVEL))

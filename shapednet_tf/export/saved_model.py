@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 
 from shapednet_tf.export import companion
+from shapednet_tf.export.converting import to_saved_model
 from shapednet_tf.export.publishing import CHECK_LEVEL, require_agreement
 from shapednet_tf.export.warmup import stripes, write_warmup
 from shapednet_tf.images.canvas import read_canvas, stack
@@ -47,13 +47,11 @@ def check_inputs(signatures: Signatures) -> dict[str, np.ndarray]:
 
 def write_saved_model(signatures: Signatures, folder: Path, interval_level: float, card: str) -> None:
     """Write the model into `folder`, reload it as Serving does, and compare it with the run."""
-    module = tf.Module()
-    module.endpoints = signatures.served()
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, str(folder), dict(module.endpoints), options)
+    to_saved_model(signatures.served(), folder)
     (folder / ABOUT).parent.mkdir()
-    lite = companion.write_companion(signatures, folder) if companion.has_companion(signatures) else {}
-    about = describe(signatures, interval_level) | ({"lite": lite} if lite else {})
+    if lite := companion.has_companion(signatures):
+        companion.write_companion(signatures, folder)
+    about = describe(signatures, interval_level) | {"lite": lite}
     (folder / ABOUT).write_text(json.dumps(about, indent=2), encoding="utf-8")
     (folder / ABOUT).with_name("MODEL_CARD.md").write_text(card, encoding="utf-8")
     write_warmup(folder)
@@ -61,13 +59,13 @@ def write_saved_model(signatures: Signatures, folder: Path, interval_level: floa
     photo, inputs = stripes("PNG"), check_inputs(signatures)
     expected = without_outline(signatures.of_canvas(**inputs))
     if lite:
-        require_agreement(Graph(folder / FILES["canvas"], lite["canvas"])(**inputs), expected)
-    served = Served(folder, through_loader=True)
-    found = served("serving_default", photo_bytes=[photo])
+        require_agreement(Graph(folder / FILES["canvas"])(**inputs), expected)
+    reloaded = Served(folder, through_loader=True)
+    found = reloaded("serving_default", photo_bytes=[photo])
     places = {
         "status": STATUSES.index(found["status"][0].decode()),
         "view": ["", *VIEWS].index(found["view"][0].decode()) - 1,
         "estimator": ["", *ESTIMATORS].index(found["estimator"][0].decode()) - 1,
     }
     require_agreement(found | {name: np.array([place]) for name, place in places.items()}, expected)
-    require_agreement(served("self_check", level=CHECK_LEVEL), signatures.expected_self_check(CHECK_LEVEL))
+    require_agreement(reloaded("self_check", level=CHECK_LEVEL), signatures.expected_self_check(CHECK_LEVEL))

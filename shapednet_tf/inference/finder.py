@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.images.canvas import LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
-from shapednet_tf.inference.constants import as_constants
+from shapednet_tf.inference.frozen import as_function
 from shapednet_tf.inference.windows import (
     WHOLE_PHOTO,
     Size,
@@ -65,7 +65,7 @@ class Finder:
 
     def __init__(self, model: keras.Model, side_px: int) -> None:
         self.model = model
-        self._parts: dict[str, Any] = {part.name: as_constants(part) for part in parts_of(model)}
+        self._parts: dict[str, Any] = {part.name: as_function(part) for part in parts_of(model)}
         self.find = tf.function(self._find, input_signature=canvas_specs(side_px), autograph=False)
 
     def sight(self, canvases: Sequence[Canvas]) -> list[Sighting]:

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from shapednet_tf.config import Network
 from shapednet_tf.images.canvas import FACE_BOX, LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
-from shapednet_tf.inference.constants import as_constants
 from shapednet_tf.inference.finder import Finder, Sighting, canvas_specs, outline
+from shapednet_tf.inference.frozen import as_function
 from shapednet_tf.inference.windows import WHOLE_PHOTO, cut, inside, to_photo, to_window, window_around
 from shapednet_tf.network.boxes import (
     TINY_AREA,
@@ -42,11 +42,11 @@ class RawOutputs(NamedTuple):
 
 
 class InferenceModel:
-    """A trained model, and the person finder if it stands behind one, as a graph of constants."""
+    """A trained model, and the person finder if it stands behind one, as a graph."""
 
     def __init__(self, model: keras.Model, network: Network, finder: Finder | None = None) -> None:
         self.model, self.network, self.finder = model, network, finder
-        self.forward = as_constants(fold(model, network))
+        self.forward = as_function(fold(model, network), network.bfloat16_weights)
         self.read = tf.function(
             lambda canvases, aspect: self._read(
                 canvases, aspect, finder.find(canvases, aspect) if finder else None

@@ -11,13 +11,15 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from shapednet_tf.errors import InputError
-from shapednet_tf.inference.operations import ALLOWED
+from shapednet_tf.inference.operations import ALLOWED, RESTORING
 
-# Matrix products cut the pictures and give the estimate, so they stay float32. TensorFlow's rewrite takes
-# this from the environment alone.
+# Matrix products cut the pictures and give the estimate, so they stay float32. So do the residual sums, in
+# which rounding would build up fivefold. TensorFlow's rewrite takes this from the environment alone.
 CONVOLUTIONS_ONLY = {
-    "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE": "MatMul,BatchMatMul,BatchMatMulV2,Einsum"
+    "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE": "MatMul,BatchMatMul,BatchMatMulV2,Einsum",
+    "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_INFERLIST_REMOVE": "AddV2",
 }
+DAMAGED = "{} is missing, truncated or damaged. Export the model again."
 
 
 class Served:
@@ -40,6 +42,8 @@ class Served:
             else:
                 model = _inspected(folder / "saved_model.pb")
                 tf.import_graph_def(model.graph_def, name="")
+                if any(node.op == "VarHandleOp" for node in model.graph_def.node):
+                    self._restore(model.saver_def, folder)
         self._signatures = {
             name: tuple(
                 {key: port.name for key, port in ports.items()} for ports in (its.inputs, its.outputs)
@@ -51,14 +55,24 @@ class Served:
         feeds, fetches = self._signatures[signature]
         return self._session.run(fetches, {port: inputs[name] for name, port in feeds.items()})
 
+    def _restore(self, saver: Any, folder: Path) -> None:
+        try:
+            weights = {saver.filename_tensor_name: str(folder / "variables" / "variables")}
+            self._session.run(saver.restore_op_name, weights)
+        except tf.errors.OpError:
+            raise InputError(DAMAGED.format(folder / "variables")) from None
+
 
 def _inspected(path: Path) -> Any:
     try:
         model = SavedModel.FromString(path.read_bytes()).meta_graphs[0]
     except (OSError, DecodeError, IndexError):
-        raise InputError(f"{path} is missing, truncated or damaged. Export the model again.") from None
+        raise InputError(DAMAGED.format(path)) from None
     # A SavedModel is a program, so one with any other operation than ours is never run.
-    if forbidden := sorted(set(_operations(model)).difference(ALLOWED)):
+    outputs = [port.name for signature in model.signature_def.values() for port in signature.outputs.values()]
+    answering = set(_operations(model, outputs))
+    restoring = set(_operations(model, [model.saver_def.restore_op_name])).difference(RESTORING)
+    if forbidden := sorted((answering | restoring).difference(ALLOWED)):
         raise InputError(
             f"{path} was not opened: it holds {', '.join(forbidden)}, which could reach outside the model "
             "and which no ShapedNet export has. Get the run folder, and export it yourself."
@@ -66,11 +80,10 @@ def _inspected(path: Path) -> Any:
     return model
 
 
-def _operations(model: Any) -> Iterator[str]:
-    """Every operation that a call of a signature could run."""
+def _operations(model: Any, names: list[str]) -> Iterator[str]:
+    """Every operation that fetching these nodes could run."""
     nodes = {node.name: node for node in model.graph_def.node}
     functions = {function.signature.name: function for function in model.graph_def.library.function}
-    names = [port.name for signature in model.signature_def.values() for port in signature.outputs.values()]
     waiting, entered = [], set()
     while names:
         if node := nodes.pop(names.pop().lstrip("^").split(":")[0], None):

@@ -2,7 +2,7 @@
 
 import os
 import queue
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,36 +21,28 @@ Arrays = dict[str, np.ndarray]
 
 
 class Graph:
-    """One .tflite file, whose outputs are `names`. A call waits for a free one of its copies."""
+    """A .tflite file with one signature. A call waits for a free one of its copies."""
 
-    def __init__(self, path: Path, names: Sequence[str], threads: int = 1, copies: int = 1) -> None:
+    def __init__(self, path: Path, threads: int = 1, copies: int = 1) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        self._names, self._free = names, queue.SimpleQueue[Any]()
+        self._free = queue.SimpleQueue[Any]()
         for _ in range(copies):
             try:
                 with native_silence():
                     (interpreter := Interpreter(str(path), num_threads=threads)).allocate_tensors()
+                    self._free.put(interpreter.get_signature_runner())
             except (ValueError, RuntimeError):
                 raise InputError(
                     f"{path} is missing, truncated or damaged. Export the model again."
                 ) from None
-            self._free.put(interpreter)
 
     def __call__(self, **inputs: np.ndarray) -> Arrays:
-        interpreter = self._free.get()
+        runner = self._free.get()
         try:
-            for port in (ports := interpreter.get_input_details()):
-                if tuple(port["shape"]) != inputs[port["name"]].shape:
-                    interpreter.resize_tensor_input(port["index"], inputs[port["name"]].shape, strict=True)
-            interpreter.allocate_tensors()
-            for port in ports:
-                interpreter.set_tensor(port["index"], inputs[port["name"]])
-            interpreter.invoke()
-            outputs = (interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details())
-            return dict(zip(self._names, outputs, strict=True))
+            return runner(**{name: inputs[name] for name in runner.get_input_details()})
         finally:
-            self._free.put(interpreter)
+            self._free.put(runner)
 
 
 class Lite:
@@ -64,13 +56,11 @@ class Lite:
         self._folder, self._about = folder, about
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         copies = min(cores, MOST_COPIES) if busy else 1
-        self._canvas = Graph(
-            folder / FILES["canvas"], about["lite"]["canvas"], min(cores // copies, MOST_THREADS), copies
-        )
+        self._canvas = Graph(folder / FILES["canvas"], min(cores // copies, MOST_THREADS), copies)
 
     @cached_property
     def _combine(self) -> Graph:
-        return Graph(self._folder / FILES["combine"], self._about["lite"]["combine"])
+        return Graph(self._folder / FILES["combine"])
 
     def __call__(self, signature: str, **inputs: Any) -> Arrays:
         return self._of_canvases(**inputs) if signature == "canvas" else self._of_person(**inputs)

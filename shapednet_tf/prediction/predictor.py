@@ -68,11 +68,11 @@ class Predictor:
         self.interval_level: float = about["interval_level"]
         self._side_px: int = about["canvas_px"]
         self._folder, self._about = folder, about
-        self._served: Runner = Lite(folder, about) if "lite" in about else _in_tensorflow(folder, about)
+        self._served: Runner = Lite(folder, about) if about.get("lite") else _in_tensorflow(folder, about)
 
     @cached_property
     def _busy(self) -> Runner:
-        return Lite(self._folder, self._about, busy=True) if "lite" in self._about else self._served
+        return Lite(self._folder, self._about, busy=True) if self._about.get("lite") else self._served
 
     def predict(self, photos: Source | Iterable[Source], inputs: Given = None) -> list[Record]:
         """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes.

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 from PIL import Image
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from shapednet_tf import InputError, Predictor
 from shapednet_tf.inference.model import InferenceModel
@@ -167,3 +168,27 @@ def test_a_saved_model_that_would_touch_files_is_not_opened(folder, tmp_path):
     with pytest.raises(InputError, match="WriteFile"):
         Predictor(tmp_path / "model")
     assert not (tmp_path / "mark").exists()
+
+
+def test_a_signature_may_not_read_a_checkpoint(tmp_path):
+    @tf.function(input_signature=[tf.TensorSpec([], tf.string)])
+    def reads(path):
+        names = {"tensor_names": ["a"], "shape_and_slices": [""]}
+        return {"status": tf.raw_ops.RestoreV2(prefix=path, dtypes=[tf.string], **names)[0]}
+
+    tf.saved_model.save(tf.Module(), str(tmp_path), {"canvas": reads})
+    with pytest.raises(InputError, match="RestoreV2"):
+        Served(tmp_path)
+
+
+def test_weights_lie_outside_the_graph_and_damage_to_them_is_named(folder, served, tmp_path):
+    graph = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
+    nodes = [node for function in graph.library.function for node in function.node_def]
+    kernels = [n for n in nodes if n.op == "Const" and len(n.attr["value"].tensor.tensor_shape.dim) == 4]
+    assert max((node.ByteSize() for node in kernels), default=0) < 1000
+    level = np.ones(1, "float32")
+    assert Served(folder)("self_check", level=level)["raw"] == served("self_check", level=level)["raw"]
+    (weights,) = shutil.copytree(folder, tmp_path / "1").glob("variables/*.data-*")
+    weights.write_bytes(weights.read_bytes()[:1000])
+    with pytest.raises(InputError, match="variables is missing, truncated or damaged"):
+        Served(tmp_path / "1")
