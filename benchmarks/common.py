@@ -10,13 +10,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 import pandas as pd
 from PIL import ExifTags, Image
 
 import shapednet_tf
 from shapednet_tf import Cohort, write_twins
-from shapednet_tf.images.photos import TURNS
+from shapednet_tf.images.photos import TURNS, read_photo
 
 if TYPE_CHECKING:  # A baseline's process must not load TensorFlow.
     from shapednet_tf import Run
@@ -68,6 +69,21 @@ def encode(picture: np.ndarray | Image.Image, format: str = "JPEG", orientation:
     (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
     image.save(file := io.BytesIO(), format, exif=exif, quality=90)
     return file.getvalue()
+
+
+def at_phone_size(photos: Iterable[str | Path], folder: Path) -> list[str]:
+    """Copies that are enlarged to 12 megapixels, and given a sensor's grain."""
+    folder.mkdir(parents=True, exist_ok=True)
+    grain, copies = np.random.default_rng(0).integers(-3, 4, 12_000_000, "int16"), []
+    for path in map(Path, photos):
+        copies.append(str(copy := folder / f"{path.stem}.jpg"))
+        if not copy.exists():
+            photo = read_photo(path).pixels
+            scale = (12e6 / photo[..., 0].size) ** 0.5
+            large = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+            noisy = large + np.resize(grain, (*large.shape[:2], 1))
+            Image.fromarray(noisy.clip(0, 255).astype("uint8")).save(copy, quality=90)
+    return copies
 
 
 def show(name: str, figures: dict[str, float]) -> None:

@@ -107,7 +107,7 @@ def covered(rows: pd.DataFrame, target: str, way: str) -> pd.Series:
     return rows[target].between(rows[f"{name}_low"], rows[f"{name}_high"])
 
 
-def small_cohorts(pool: Read, scored: Read, target: str, people: int, seeds: int = 3) -> None:
+def small_cohorts(pool: Read, scored: Read, target: str, people: int, seeds: int = 20) -> None:
     found = pd.DataFrame(
         errors(simulated(pool.some(people, seed), target, scored)[1], target) for seed in range(seeds)
     )

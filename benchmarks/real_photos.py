@@ -56,20 +56,25 @@ def home(work: Path) -> None:
         print(f"{name}: {same} of {len(records)} statuses the same, estimates within {gap:.3f}")
 
 
-@app.command
-def street(work: Path, people: int = 200) -> None:
-    """Refusals. These people have no measures, so the target is how much of a square their mask fills."""
+def street_table(work: Path, people: int = 200) -> Path:
+    """These people have no measures, so the target is how much of a square their mask fills."""
     folder, table = data("street_people"), work / "street.csv"
-    index = pd.read_csv(folder / "index.csv")
-    fitted, tested = index.query("split == 'train'").head(people), index.query("split == 'test'")
+    fitted = pd.read_csv(folder / "index.csv").query("split == 'train'").head(people)
     areas = np.array([read_mask(folder / mask).sum() for mask in fitted["mask"]])
     work.mkdir(parents=True, exist_ok=True)
     bulk = 150 * areas / (fitted["y_max"] - fitted["y_min"]) ** 2  # about as large as a BMI
     pd.DataFrame({"photo": [folder / photo for photo in fitted["photo"]], "bulk": bulk}).to_csv(
         table, index=False
     )
-    print(shapednet("fit", table, "--target", "bulk", "--out", work / "street", "--resume"))
+    return table
 
+
+@app.command
+def street(work: Path) -> None:
+    """Refusals."""
+    print(shapednet("fit", street_table(work), "--target", "bulk", "--out", work / "street", "--resume"))
+    folder = data("street_people")
+    tested = pd.read_csv(folder / "index.csv").query("split == 'test'")
     model = Predictor(work / "street")
     shots = [
         (read_photo(folder / photo).pixels, box)

@@ -15,24 +15,9 @@ import cyclopts
 import numpy as np
 import speed_baselines as baselines
 import speed_ours as ours
-from common import alone, data, row
-from PIL import Image
+from common import alone, at_phone_size, data, row
 
 from shapednet_tf.run.folder import RunFolder
-
-PHONE_PX = (3024, 4032)
-
-
-def phone_photos(folder: Path) -> list[str]:
-    """The real photos from the front, enlarged to 12 megapixels and given a sensor's grain."""
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        grain = np.random.default_rng(0).integers(-3, 4, (*PHONE_PX[::-1], 1), "int16")
-        for path in data("home_photos/photos").glob("*_front.*"):
-            with Image.open(path) as photo:
-                pixels = np.asarray(photo.convert("RGB").resize(PHONE_PX)) + grain
-            Image.fromarray(pixels.clip(0, 255).astype("uint8")).save(folder / f"{path.stem}.jpg", quality=90)
-    return sorted(map(str, folder.iterdir()))
 
 
 def cold(*arguments: object, photo: str = "") -> tuple[float, str]:
@@ -105,9 +90,8 @@ class Rows:
 
 
 def main(work: Path, *runs: Path, only: tuple[str, ...] = ("start", "warm", "folder")) -> None:
-    rows = Rows(
-        work, {RunFolder(run).config.settings.preset: run for run in runs}, phone_photos(work / "phone")
-    )
+    photos = alone(at_phone_size, sorted(data("home_photos/photos").glob("*_front.*")), work / "phone")[0]
+    rows = Rows(work, {RunFolder(run).config.settings.preset: run for run in runs}, photos)
     print(
         "| Path | Ours | Peak | Baseline | Its figure | Its peak | Ours is faster by |\n" + "|---" * 7 + "|"
     )

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -89,15 +89,11 @@ class Predictor:
             is_folder = not isinstance(photo, bytes) and Path(photo).is_dir()
             sources += find_photos([str(photo)]) if is_folder else [photo]
         jobs = list(zip(sources, self._measures(inputs, len(sources)), strict=True))
-        batches, run = (
-            in_batches(jobs, self._side_px),
-            self._busy if len(jobs) >= MANY_PHOTOS else self._served,
-        )
-        for answers in track(
-            in_order(lambda batch: self._answer(run, batch, outlines), batches),
-            "Reading photos",
-            len(batches),
-        ):
+        batches = in_batches(jobs, self._side_px)
+        run = self._busy if len(jobs) >= MANY_PHOTOS else self._served
+        answer = partial(self._answer, run, outlines=outlines)
+        many = track(in_order(answer, batches), "Reading photos", len(batches))
+        for answers in many if len(batches) > 1 else map(answer, batches):
             yield from answers
 
     def combine(self, person: Sequence[Mapping[str, Any]]) -> Record:
