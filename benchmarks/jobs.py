@@ -68,7 +68,7 @@ def tenfold(work: Path, people: tuple[int, ...] = (50, 500)) -> None:
     """A made-up lab with four photos of each person. `evaluate` takes the model of `real_photos.py home`."""
     for count in people:
         if not (lab := work / f"lab-{count}").exists():
-            alone(write_lab, lab, count=count)
+            write_lab(lab, count=count)
         out, code = emptied(work / f"timed-lab-{count}"), ("--code", "sex=1:male,2:female")
         out.mkdir()
         table, other = out / "cohort.csv", work / "home"
