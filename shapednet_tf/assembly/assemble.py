@@ -88,9 +88,13 @@ def assemble(
     found, seeming_bmi = zip(*look_at(rows["path"].tolist()), strict=True)
     rows = rows.assign(view=[one.view for one in found], seeming_bmi=seeming_bmi)
     by_finder = pd.Series([one.doubt.capitalize() for one in found], rows.index)
-    by_body = rows["scan"].map(misfits(rows[by_finder == ""])).astype(str).fillna("")
-    doubts = rows["doubt"].where(rows["doubt"] != "", by_finder.where(by_finder != "", by_body))
-    used = (doubts == "") | (keep_doubtful & (rows["view"] != ""))
+    odd = misfits(rows[by_finder == ""])
+    by_body = rows["scan"].map(odd["doubt"]).astype(str).fillna("")
+    doubts = rows["doubt"].where(rows["doubt"] != "", by_finder)
+    used = (doubts == "") & ~rows["scan"].isin(odd.index[odd["far"].astype(bool)]) | keep_doubtful & (
+        rows["view"] != ""
+    )
+    doubts = doubts.where(doubts != "", by_body)
     in_doubt = set(rows["name"][doubts != ""])
     leftovers.rows = [row for row in leftovers.rows if row["what"] not in in_doubt]
     for index in rows.index[doubts != ""]:

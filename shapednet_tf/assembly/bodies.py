@@ -17,7 +17,10 @@ from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.training.pretrained import find_pretrained
 
 FEWEST_PEOPLE, MOST_SCANS = 15, 1000
-FAR_SD, LEAST_GAP = 4.0, 0.12  # in robust SDs; in the logarithm of BMI
+# In robust SDs. Of made-up labs, one in eight has a rightly matched body beyond the first, and one in a
+# hundred beyond the second.
+ODD_SD, FAR_SD = 4.0, 5.0
+LEAST_GAP = 0.12  # in the logarithm of BMI
 
 
 def look_at(paths: Sequence[str]) -> Iterator[tuple[Found, float]]:
@@ -39,8 +42,8 @@ def look_at(paths: Sequence[str]) -> Iterator[tuple[Found, float]]:
         yield from ((found._replace(mask=None), bmi) for found, bmi in batch)
 
 
-def misfits(rows: pd.DataFrame) -> pd.Series:
-    """A doubt for each `scan` whose `seeming_bmi` is far from that of others with its BMI."""
+def misfits(rows: pd.DataFrame) -> pd.DataFrame:
+    """A `doubt` for each `scan` whose `seeming_bmi` is odd among others with its BMI, and if it is `far`."""
     rows = (
         with_bmi(rows)
         .reindex(columns=["scan", "subject_id", "view", "bmi", "seeming_bmi"])
@@ -48,11 +51,13 @@ def misfits(rows: pd.DataFrame) -> pd.Series:
         .dropna()
     )
     if rows["subject_id"].nunique() < FEWEST_PEOPLE:
-        return pd.Series(dtype=str)
+        return pd.DataFrame(columns=["doubt", "far"])
     scans = rows.groupby("scan")[["bmi", "seeming_bmi"]].mean()
     given, seeming = np.log(scans["bmi"]), np.log(scans["seeming_bmi"].clip(lower=5))
     slope, offset = siegelslopes(seeming[:MOST_SCANS], given[:MOST_SCANS])
     gaps = seeming - (offset + slope * given)
-    far = gaps.abs() > max(FAR_SD * median_abs_deviation(gaps, scale="normal"), LEAST_GAP)
+    spread = median_abs_deviation(gaps, scale="normal")
+    odd = gaps[gaps.abs() > max(ODD_SD * spread, LEAST_GAP)]
     words = "The body looks much {} than this person's height and weight; check the folder and the weight"
-    return gaps[far].map(lambda gap: words.format("heavier" if gap > 0 else "lighter"))
+    doubts = odd.map(lambda gap: words.format("heavier" if gap > 0 else "lighter"))
+    return pd.DataFrame({"doubt": doubts, "far": odd.abs() > FAR_SD * spread})

@@ -165,3 +165,13 @@ def test_measures_and_two_photos_give_every_target_on_a_phone(page, photo, train
     page.fill("[name=height_cm]", "1.7")
     page.press("[name=height_cm]", "Tab")
     expect(page.locator("#reason")).to_contain_text("outside 90 to 250")
+
+
+def test_a_photo_dropped_while_a_measure_is_being_typed_is_answered_once(page, photo):
+    asked = []
+    page.on("request", lambda request: request.url.endswith("/exam") and asked.append(request))
+    page.fill("[name=age]", "40")
+    page.set_input_files("#file", photo)
+    expect(page.locator("#result")).to_be_visible()
+    expect(page.locator("[name=age]")).to_be_focused()
+    assert len(asked) == 1

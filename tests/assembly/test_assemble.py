@@ -101,6 +101,18 @@ def test_swapped_folders_are_left_out_by_their_dates_or_by_the_bodies(lab):
     assert f"swapped with {others[1]}" in why[others[0]] and "The body looks much" in why[pair[0]]
 
 
+def test_an_odd_body_is_listed_and_only_a_far_one_is_left_out(lab, monkeypatch):
+    noise = pd.Series(np.resize([0.03, -0.03], len(lab) // 2).repeat(2))
+    noise[[0, 1]], noise[[4, 5]] = 0.2, 0.5
+    seen = dict(zip(lab["photo"].str[-12:], lab["bmi"] * np.exp(noise), strict=True))
+    usual = bodies.look_at
+    monkeypatch.setattr(
+        bodies, "look_at", lambda paths: [(next(usual([path]))[0], seen[path[-12:]]) for path in paths]
+    )
+    listed = assembled().leftovers.query("why.str.contains('heavier')")
+    assert listed.groupby("subject_id")["used"].first().to_dict() == {"BC-001": "yes", "BC-002": "no"}
+
+
 def test_a_study_id_outranks_a_record_number_and_a_conflict_is_left_out(lab):
     edit(
         "redcap.csv",

@@ -34,9 +34,10 @@ function describe({ title, synthetic, level, views, inputs }) {
   reveal("marked", synthetic);
   for (const node of every(".level")) node.textContent = level;
   const form = element("measures");
-  if (form.dataset.inputs === JSON.stringify(inputs)) return;
+  const names = inputs.map(({ name }) => name).join();
+  if (form.dataset.names === names) return;
   const before = new FormData(form);
-  form.dataset.inputs = JSON.stringify(inputs);
+  form.dataset.names = names;
   form.replaceChildren(
     ...inputs.map(({ name, label, unit }) => {
       const field =
@@ -157,6 +158,7 @@ async function examine(files) {
     if (!response.ok) return refuse("Not accepted", await response.text());
     const exam = await response.json();
     describe(exam.model);
+    if (request !== pending) return; // A field that was being typed in has just asked again.
     showPhotos(exam.photos);
     write("source", `Model “${exam.model.name}”, ${exam.date}`);
     if (exam.status === "ok") showResult(exam);
