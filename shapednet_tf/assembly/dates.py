@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -44,7 +44,7 @@ def _with_month_name(text: str) -> date | None:
     """A date with a part missing would take that part from the default, so two defaults must agree."""
     try:
         first, second = (
-            parser.parse(text, default=pd.Timestamp(day), dayfirst=True)
+            parser.parse(text, default=datetime.fromisoformat(day), dayfirst=True)
             for day in ("2000-01-01", "2004-03-02")
         )
     except (ValueError, OverflowError):

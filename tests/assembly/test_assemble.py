@@ -176,6 +176,12 @@ def test_a_date_is_read_rightly_or_asked_about(days, form):
     assert found["day"].dt.date.tolist() == days
 
 
+@given(st.integers(0, 99_999), st.sampled_from(["{}", "{}.5", "Mar {}", "{} days"]))
+def test_a_spreadsheets_day_number_is_named_as_no_date(number, form):
+    with pytest.raises(InputError, match="which is no date"):
+        read_dates(pd.DataFrame({"day": [form.format(number)]}), ["day"], None, "lab.csv")
+
+
 @pytest.mark.parametrize(
     ("suffix", "writer"), [("sav", "write_sav"), ("dta", "write_dta"), ("xpt", "write_xport")]
 )
