@@ -47,8 +47,9 @@ def _scatter(axes: Axes, x: pd.Series, y: pd.Series, sexes: pd.Series) -> None:
 
 
 def _legend(axes: Axes) -> None:
+    columns = 3 if max(map(len, axes.get_legend_handles_labels()[1]), default=0) <= 18 else 2
     legend = axes.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9, borderpad=0
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9, borderpad=0
     )
     for handle in legend.legend_handles:
         if isinstance(handle, PathCollection):
