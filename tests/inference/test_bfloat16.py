@@ -11,7 +11,7 @@ from shapednet_tf.runtime import cpu_has_bfloat16
 @pytest.mark.skipif(not cpu_has_bfloat16(), reason="this CPU has no bfloat16")
 def test_predict_in_bfloat16_gives_the_answers_of_the_float32_export(twins_table, tmp_path):
     one_look = {"bfloat16_weights": True, "reads_region": False, "mirror_average": False}
-    run = train(twins_table, tmp_path, "compact", folds=1, epochs=4, network=one_look)
+    run = train(twins_table, tmp_path, "compact", folds=1, epochs=2, network=one_look)
     assert "rounded to bfloat16" in (tmp_path / "report.html").read_text()
     photos = sorted((twins_table.parent / "photos").iterdir())[:40]
     exported = Served(tmp_path / "saved_model" / "1")

@@ -139,6 +139,7 @@ def test_an_export_holds_no_id_or_path(trained_run, folder):
 def test_export_publishes_the_next_number_and_only_what_agrees_with_the_run(
     trained_run, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("shapednet_tf.export.companion.has_companion", lambda _: False)
     (tmp_path / "9").mkdir()
     assert trained_run.export(tmp_path) == tmp_path / "10"
     assert Predictor(tmp_path).target == FAT

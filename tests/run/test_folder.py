@@ -87,6 +87,7 @@ def test_a_run_keeps_no_lab_column_until_it_is_asked_to_group_by_one(twins_table
     ].tolist() == ["2.5", "3.5"]
 
 
+@pytest.mark.usefixtures("no_export")
 def test_zero_is_a_target_unless_the_loss_is_relative(twins_table, tmp_path):
     from shapednet_tf import Cohort, train
 

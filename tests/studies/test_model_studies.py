@@ -44,6 +44,7 @@ def test_sex_models_share_one_split_and_the_study_resumes(twins_table, tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_export")
 def test_views_are_compared_on_the_same_people(tmp_path, capsys):
     table = write_twins(tmp_path / "twins", count=20, views=["front", "left"])
     flags = [f"--{name}={value}" for name, value in (TINY | {"out": tmp_path / "study"}).items()]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 from PIL import Image, ImageDraw
 
 from shapednet_tf import InputError, Run, train
@@ -43,9 +44,10 @@ def test_eighteen_people_at_home_are_fitted_and_answered_and_the_report_says_the
 
 def test_the_report_and_the_saved_model_give_predicts_answers(home, fronts, answers):
     estimates = [record["bmi"] or -1 for record in answers]
-    served = Served(home.folder / "saved_model/1", through_loader=True)
+    served = Served(home.folder / "saved_model/1")
     found = served("serving_default", photo_bytes=[path.read_bytes() for path in fronts[:6]])
     np.testing.assert_allclose(found["bmi"], estimates[:6], atol=0.1)
+    assert "mask" not in found
     rows = home.predictions.query("split == 'train'")
     np.testing.assert_allclose(rows["estimate"].where(rows["status"] == "ok", -1), estimates, atol=0.02)
 
@@ -72,11 +74,9 @@ def test_wrong_photos_of_real_people_get_their_reason(home, fronts, answers, enc
     )
 
 
-def test_the_page_gets_the_outline_that_was_read_and_no_server_gives_it(home, fronts, answers):
+def test_the_page_gets_the_outline_that_was_read(home, fronts, answers):
     (record,) = home.predictor.stream(fronts[0], outlines=True)
     assert record.outline[0].shape == (288, 192) and answers[0].outline is None
-    found = Served(home.folder / "saved_model/1")("serving_default", photo_bytes=[fronts[0].read_bytes()])
-    assert "mask" not in found
 
 
 def test_a_cohort_that_the_finder_refuses_stops_before_anything_is_written(hub, data, table_of, tmp_path):
@@ -88,6 +88,7 @@ def test_a_cohort_that_the_finder_refuses_stops_before_anything_is_written(hub, 
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("no_export")
 def test_fine_tuning_from_an_earlier_run_and_each_view_once_for_the_narrower_interval(home, tmp_path):
     from shapednet_tf import write_twins
 
@@ -106,11 +107,10 @@ def test_fine_tuning_from_an_earlier_run_and_each_view_once_for_the_narrower_int
     single, together = run.calibration.half_width, run.calibration.combined_half_width
 
     def width(*views):
-        records = [
-            {"photo": None, "status": "ok", "reason": "", "bmi": 25, "high": 25 + single, "view": view}
-            for view in views
-        ]
-        return run.predictor.combine(records)["high"] - 25
+        texts = (np.array([names]) for names in (["ok"] * len(views), [""] * len(views), views))
+        values = np.full((1, len(views), 1), 25, "float32")
+        given = (*texts, values, values + np.float32(single), run.signatures.no_inputs(values))
+        return float(run.signatures.combine(*map(tf.constant, given))["high"][0]) - 25
 
     assert abs(single - together) > 0.02
     assert [width("front", "front"), width("front", "left", "left"), width("left", "front")] == pytest.approx(

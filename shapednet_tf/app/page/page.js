@@ -25,6 +25,8 @@ const CAUSES = {
 };
 let pending = new AbortController();
 let photos = [];
+let asked = ""; // the measures that went with them
+const measures = () => new URLSearchParams(new FormData(element("measures"))).toString();
 
 // The server may have been started again with another model, so each answer describes its own.
 function describe({ title, synthetic, level, views, inputs }) {
@@ -151,7 +153,7 @@ async function examine(files) {
   const timer = setTimeout(() => request.abort(), PATIENCE_MS);
   const headers = {
     "Photo-Lengths": files.map(({ size }) => size).join(),
-    Measures: new URLSearchParams(new FormData(element("measures"))),
+    Measures: (asked = measures()),
   };
   try {
     const response = await fetch("/exam", { method: "POST", body, headers, signal: request.signal });
@@ -182,7 +184,7 @@ element("add").addEventListener("click", () => element("another").click());
 element("print").addEventListener("click", () => window.print());
 element("clear").addEventListener("click", clear);
 element("measures").addEventListener("submit", (event) => event.preventDefault());
-element("measures").addEventListener("change", () => examine(photos));
+element("measures").addEventListener("change", () => measures() !== asked && examine(photos));
 for (const [id, take] of Object.entries({ file: examineNew, another: (more) => examine([...photos, ...more]) })) {
   element(id).addEventListener("change", ({ target }) => {
     take([...target.files]);
