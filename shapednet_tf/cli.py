@@ -2,7 +2,9 @@
 
 import codecs
 import io
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -47,7 +49,16 @@ def _in_ascii(error: UnicodeError) -> tuple[str, int]:
     return plain.encode("ascii", "backslashreplace").decode(), error.end
 
 
+def _keep_interrupt(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives in a finaliser, such as those of TensorFlow's functions."""
+    if ignored.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(ignored)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
+    sys.unraisablehook = _keep_interrupt
     codecs.register_error("in_ascii", _in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -139,3 +139,25 @@ def test_the_demo_goes_from_nothing_to_an_exam_card(tmp_path, capsys, monkeypatc
     main(["demo", "--out", str(tmp_path), "--count", "20", "--epochs", "1"])
     assert "through the SavedModel" in capsys.readouterr().out
     assert len(list(tmp_path.glob("cards/*.png"))) == 1
+
+
+def test_ctrl_c_inside_a_finaliser_still_stops_a_command():
+    script = """
+import signal, time
+import shapednet_tf.commands.twins as commands
+from shapednet_tf.cli import main
+
+class Interrupted:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def twins():
+    Interrupted()
+    for _ in range(500):
+        time.sleep(0.01)
+
+commands.twins = twins
+main(["twins"])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (130, "")
