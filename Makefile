@@ -17,7 +17,8 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	@# glibc would give each large tensor's memory back, and fetch it again: a sixth of the time.
-	MALLOC_TOP_PAD_=268435456 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	@# One thread each, as the two processes already fill two cores.
+	MALLOC_TOP_PAD_=268435456 OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
