@@ -23,16 +23,12 @@ app = App()
 SIXTEEN_CORES = "import os; os.cpu_count = lambda: 16; from shapednet_tf.cli import main; main()"
 
 
-def timed(name: str, *arguments: object) -> float:
+def timed(name: str, *arguments: object) -> None:
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert not status
-    print(
-        f"{name}: {(seconds := time.perf_counter() - started):.1f} s, {usage.ru_maxrss >> 10:,} MB",
-        flush=True,
-    )
-    return seconds
+    print(f"{name}: {time.perf_counter() - started:.1f} s, {usage.ru_maxrss >> 10:,} MB", flush=True)
 
 
 def emptied(folder: Path) -> Path:

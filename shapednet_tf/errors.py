@@ -11,3 +11,7 @@ class TrainingError(RuntimeError):
 
 class LossNotFinite(TrainingError):
     """In half precision, float32 may cure it."""
+
+
+def damaged_export(path: object) -> InputError:
+    return InputError(f"{path} is missing, truncated or damaged. Export the model again.")

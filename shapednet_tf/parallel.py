@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -19,6 +19,9 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
     joblib's generator would run to the end ahead of a slow consumer, and hold every result.
     """
+    if isinstance(items, Sized) and len(items) < 2:  # Starting a thread would only add to the wait.
+        yield from map(work, items)
+        return
     with ThreadPoolExecutor(THREADS) as pool:
         ahead = deque[Future[Result]]()
         for item in items:

@@ -91,9 +91,8 @@ def assemble(
     odd = misfits(rows[by_finder == ""])
     by_body = rows["scan"].map(odd["doubt"]).astype(str).fillna("")
     doubts = rows["doubt"].where(rows["doubt"] != "", by_finder)
-    used = (doubts == "") & ~rows["scan"].isin(odd.index[odd["far"].astype(bool)]) | keep_doubtful & (
-        rows["view"] != ""
-    )
+    sound = (doubts == "") & ~rows["scan"].isin(odd.index[odd["far"]])
+    used = sound | (keep_doubtful & (rows["view"] != ""))
     doubts = doubts.where(doubts != "", by_body)
     in_doubt = set(rows["name"][doubts != ""])
     leftovers.rows = [row for row in leftovers.rows if row["what"] not in in_doubt]

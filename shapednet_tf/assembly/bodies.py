@@ -51,7 +51,7 @@ def misfits(rows: pd.DataFrame) -> pd.DataFrame:
         .dropna()
     )
     if rows["subject_id"].nunique() < FEWEST_PEOPLE:
-        return pd.DataFrame(columns=["doubt", "far"])
+        return pd.DataFrame({"doubt": pd.Series(dtype=str), "far": pd.Series(dtype=bool)})
     scans = rows.groupby("scan")[["bmi", "seeming_bmi"]].mean()
     given, seeming = np.log(scans["bmi"]), np.log(scans["seeming_bmi"].clip(lower=5))
     slope, offset = siegelslopes(seeming[:MOST_SCANS], given[:MOST_SCANS])

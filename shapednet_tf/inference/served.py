@@ -10,7 +10,7 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from shapednet_tf.errors import InputError
+from shapednet_tf.errors import InputError, damaged_export
 from shapednet_tf.inference.operations import ALLOWED, RESTORING
 
 # Matrix products cut the pictures and give the estimate, so they stay float32. So do the residual sums, in
@@ -19,7 +19,6 @@ CONVOLUTIONS_ONLY = {
     "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE": "MatMul,BatchMatMul,BatchMatMulV2,Einsum",
     "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_INFERLIST_REMOVE": "AddV2",
 }
-DAMAGED = "{} is missing, truncated or damaged. Export the model again."
 
 
 class Served:
@@ -60,14 +59,14 @@ class Served:
             weights = {saver.filename_tensor_name: str(folder / "variables" / "variables")}
             self._session.run(saver.restore_op_name, weights)
         except tf.errors.OpError:
-            raise InputError(DAMAGED.format(folder / "variables")) from None
+            raise damaged_export(folder / "variables") from None
 
 
 def _inspected(path: Path) -> Any:
     try:
         model = SavedModel.FromString(path.read_bytes()).meta_graphs[0]
     except (OSError, DecodeError, IndexError):
-        raise InputError(DAMAGED.format(path)) from None
+        raise damaged_export(path) from None
     # A SavedModel is a program, so one with any other operation than ours is never run.
     outputs = [port.name for signature in model.signature_def.values() for port in signature.outputs.values()]
     answering = set(_operations(model, outputs))

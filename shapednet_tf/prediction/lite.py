@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shapednet_tf.errors import InputError
+from shapednet_tf.errors import damaged_export
 from shapednet_tf.runtime import native_silence
 from shapednet_tf.schema.records import NULL
 
@@ -33,9 +33,7 @@ class Graph:
                     (interpreter := Interpreter(str(path), num_threads=threads)).allocate_tensors()
                     self._free.put(interpreter.get_signature_runner())
             except (ValueError, RuntimeError):
-                raise InputError(
-                    f"{path} is missing, truncated or damaged. Export the model again."
-                ) from None
+                raise damaged_export(path) from None
 
     def __call__(self, **inputs: np.ndarray) -> Arrays:
         runner = self._free.get()

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +91,8 @@ class Predictor:
         jobs = list(zip(sources, self._measures(inputs, len(sources)), strict=True))
         batches = in_batches(jobs, self._side_px)
         run = self._busy if len(jobs) >= MANY_PHOTOS else self._served
-        answer = partial(self._answer, run, outlines=outlines)
-        many = track(in_order(answer, batches), "Reading photos", len(batches))
-        for answers in many if len(batches) > 1 else map(answer, batches):
+        answered = in_order(lambda batch: self._answer(run, batch, outlines), batches)
+        for answers in track(answered, "Reading photos", len(batches)):
             yield from answers
 
     def combine(self, person: Sequence[Mapping[str, Any]]) -> Record:
