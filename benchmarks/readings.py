@@ -23,6 +23,7 @@ from shapednet_tf.cohort.split import fold_people, split_people
 from shapednet_tf.encoders.choice import encoder_for
 from shapednet_tf.encoders.encoder import Encoder, Reading, joined
 from shapednet_tf.evaluation.results import evidence_table, results_of
+from shapednet_tf.evaluation.training_subjects import seen_by_ready
 from shapednet_tf.graph.finder import Finder, Sighting
 from shapednet_tf.images.canvas import read_canvas
 from shapednet_tf.inference.fitted import Fitted
@@ -35,7 +36,6 @@ from shapednet_tf.schema.views import labels_of
 from shapednet_tf.training.estimation import Estimation
 from shapednet_tf.training.plan import DEFAULT_FOLDS, LARGE_COHORT
 from shapednet_tf.training.pretrained import find_pretrained
-from shapednet_tf.training.shipped import seen_by_ready
 
 SETTINGS = PRESETS["cutout"].settings
 START = find_pretrained(SETTINGS, BODY_FAT)

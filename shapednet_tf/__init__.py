@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from shapednet_tf.network.model import build_model
     from shapednet_tf.prediction.predictor import Predictor
     from shapednet_tf.prediction.protocol import check_photos
+    from shapednet_tf.prediction.shape_table import encode
     from shapednet_tf.report.agreement import agreement
     from shapednet_tf.run.recalibrate import recalibrate
     from shapednet_tf.run.run import Run
@@ -31,6 +32,7 @@ __all__ = [
     "check_cohort",
     "check_photos",
     "compare",
+    "encode",
     "find_people",
     "recalibrate",
     "train",
@@ -50,6 +52,7 @@ _HOMES = {
     "build_model": "network.model",
     "check_cohort": "cohort.check",
     "check_photos": "prediction.protocol",
+    "encode": "prediction.shape_table",
     "find_people": "inference.detectors",
     "train": "run.train",
     "write_twins": "twins",

@@ -19,14 +19,16 @@ COMMANDS = {
     "assemble": ("cohort:assemble", "Join a lab's exports and photos into a cohort table."),
     "check": ("cohort:check", "List a cohort's problems, or judge a folder of photos."),
     "label": ("cohort:label", "Add each person's box to a cohort table."),
+    "encode": ("cohort:encode", "Write a shape table, to pool a cohort without its photos."),
     "fit": ("training:fit", "Fit a model to a cohort, validate it and export it."),
     "evaluate": ("training:evaluate", "Report on a run's own cohort, or on another."),
     "recalibrate": ("training:recalibrate", "Adapt a run to another scanner or site."),
+    "review": ("training:review", "Serve a local page of the exams to look at again."),
     "compare": ("evidence:compare", "Compare runs on people whom none was trained on."),
     "agreement": ("evidence:agreement", "Write the validation report for any method's estimates."),
     "predict": ("prediction:predict", "Estimate from photos, or say why they are refused."),
-    "export": ("prediction:export", "Publish a run's model as a SavedModel or for LiteRT."),
-    "app": ("prediction:app", "Serve a local page: drop a photo, see the exam."),
+    "export": ("prediction:export", "Publish a run's model for TF Serving, LiteRT or a browser."),
+    "app": ("prediction:app", "Serve a local page that takes the photos and shows the exam."),
 }
 STUDIES = {
     "sex": ("studies:sex", "Compare male, female and sex-neutral models."),

@@ -26,7 +26,7 @@ STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 View = Literal["front", "back", "left", "right", "side"]
-PresetName = Literal["paper", "cutout", "resnet", "compact"]
+PresetName = Literal["paper", "cutout", "shape", "resnet", "compact"]
 
 GENTLE_SHARE = 0.02
 TYPICAL_OUTPUT = 30  # the learning rates suit values like body fat's, so other targets are scaled to it
@@ -65,6 +65,8 @@ class Network:
     hides_face: bool = False  # in the region, so that it makes no difference whether the face is covered
     # The trunk reads the finder's mask, and the output also reads the person's appearance on grey.
     reads_cutout: bool = False
+    # If any, the mask is reduced to this many numbers, and the appearance is not read.
+    shape_numbers: NonNegativeInt = 0
     soft_letterbox: bool = True  # a pixel that the photo's edge runs through is a mix of photo and grey
     # The person finder's: at the whole photo, and then at a crop around the person.
     looks: Literal[1, 2] = 1
@@ -121,6 +123,7 @@ class Settings:
     inputs: Literal["auto"] | tuple[str, ...] = ()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     folds: NonNegativeInt | None = None
+    folds_by_site: bool = False  # each fold is one site. `folds = "site"` sets it
     epochs: NonNegativeInt = 1000  # 0 is for `cutout`, which is frozen
     # Unless `epochs` is given, a small cohort gets more of them, to reach this many updates.
     min_steps: NonNegativeInt = 0
@@ -163,11 +166,13 @@ class Settings:
                     value = [] if value == "none" else words
             if name == "inputs" and isinstance(value, list | tuple):
                 value = list(dict.fromkeys(normalise_name(str(word)) for word in value))
+            if name == "folds" and value == "site":
+                name, value = "folds_by_site", True
             table, _, key = name.rpartition(".")
             (values[table] if table else values)[key] = value
         if values["epochs"] == 0 and not values["network"]["reads_cutout"]:
             raise InputError(
-                "The setting 'epochs' cannot be 0: only the cutout preset is fitted without any."
+                "The setting 'epochs' cannot be 0: only the cutout and shape presets are fitted without any."
             )
         try:
             return TypeAdapter(Settings).validate_python(values)

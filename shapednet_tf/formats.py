@@ -7,6 +7,7 @@ No other module knows that there were others. Each function passes today's forma
 | 1 | One target, the network's own output, with one interval and a whitening matrix in calibration.npz |
 | 2 | Also the person finder, and probes |
 | 3 | Also estimators.npz and intervals.npz, for several targets and the measures. The unit was a photo |
+| 4 | Exams, with no `noise` and no `glance`. The finder was in finder.keras, and each LiteRT signature in a file of its own |
 """
 
 import hashlib
@@ -26,7 +27,7 @@ from shapednet_tf.schema.inputs import (
     SERVED,
     result_column,
 )
-from shapednet_tf.schema.records import estimate_fields
+from shapednet_tf.schema.records import NULL, estimate_fields, normal_reach
 from shapednet_tf.schema.views import ANY_FACING, FACINGS, facing_of, facings_of
 
 if TYPE_CHECKING:  # `predict` reads an export's format, and must not wait for these.
@@ -34,7 +35,7 @@ if TYPE_CHECKING:  # `predict` reads an export's format, and must not wait for t
 
     from shapednet_tf.config import Settings
 
-VERSION = 4
+VERSION = 5
 Arrays = dict[str, np.ndarray]
 Runner = Callable[..., Arrays]
 USUAL_TRAITS = (0.5, 3.33)
@@ -60,7 +61,10 @@ class Config(Protocol):
 def current_config(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A setting that config.json lacks takes the default of `Settings`, which is the earlier behaviour."""
     if values["format_version"] >= 4:
-        return values
+        digests = values.get("digests", {}).items()
+        return values | {
+            "digests": {name.replace("finder.keras", "finder.npz"): its for name, its in digests}
+        }
     values["network"]["soft_letterbox"] = values["format_version"] > 1
     # A `cutout` could be fine-tuned. One that was stopped goes on frozen.
     frozen = {"epochs": 0} if values["network"].get("reads_cutout") else {}
@@ -69,6 +73,20 @@ def current_config(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     )
     finished = (folder / "saved_model/1").exists()
     return values | {"network_target": values["target"]} | ({"blending": blending} if finished else frozen)
+
+
+def earlier_finder(folder: Path) -> Path | None:
+    """A Keras file with the finder's weights, if the run began before format 5."""
+    return path if (path := folder / "finder.keras").exists() else None
+
+
+def current_fitted(values: dict[str, Any]) -> dict[str, Any]:
+    """Where no repeats showed how much of the error is noise, all of it may be."""
+    for blend in values["blends"].values():
+        blend.setdefault(
+            "noise_share", np.where(blend["repeat_share"] > 0, blend["repeat_share"], np.float32(1))
+        )
+    return values
 
 
 def current_fold(rows: "pd.DataFrame", targets: Sequence[str]) -> "pd.DataFrame":
@@ -312,9 +330,13 @@ class _Old:
 
 
 def current_about(about: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """An export's shapednet.json. An earlier one runs in TensorFlow, as its LiteRT files have no digest."""
-    if about["format_version"] >= 4:
+    """An export's shapednet.json. Before format 4 it runs in TensorFlow, as its LiteRT files have no digest."""
+    if about["format_version"] >= 5:
         return about
+    about = about | {"glance_px": None, "encoder_id": "", "check_reasons": about.get("check_reasons", [])}
+    if about["format_version"] == 4:
+        files = {name: f"assets.extra/{name}.tflite" for name in ("canvas", "exam")}
+        return about | {"lite": files if about["lite"] else {}}
     targets = about.get("targets", [about["target"]])
     graph = folder / "saved_model.pb"
     model_id = hashlib.sha256(graph.read_bytes()).hexdigest()[:12] if graph.exists() else ""
@@ -325,13 +347,29 @@ def current_about(about: dict[str, Any], folder: Path) -> dict[str, Any]:
         "optional": [],
         "bfloat16_weights": False,
     }
-    return earlier | about | {"model_id": model_id, "files": {}, "lite": False}
+    return earlier | about | {"model_id": model_id, "files": {}, "lite": {}}
 
 
 def current_runner(run: Runner, about: Mapping[str, Any]) -> Runner:
-    """Today's `canvas` and `exam` signatures. An earlier export combines its photos' own estimates."""
-    if about["format_version"] >= 4:
+    """Today's `canvas` and `exam` signatures. The whole of an earlier export's error counts as noise."""
+    if about["format_version"] >= 5:
         return run
+    answer = run if about["format_version"] == 4 else _by_photo(run, about)
+    fields, reach_sd = estimate_fields(about["quantities"]).values(), normal_reach(about["interval_level"])
+
+    def with_noise(signature: str, **given: np.ndarray) -> Arrays:
+        found = answer(signature, **given)
+        noise = [
+            np.where(found[high] == NULL, NULL, (found[high] - found[value]) / reach_sd)
+            for value, _, high in fields
+        ]
+        return found | {"noise": np.column_stack(noise)}
+
+    return with_noise
+
+
+def _by_photo(run: Runner, about: Mapping[str, Any]) -> Runner:
+    """An export of format 1 to 3 combines its photos' own estimates."""
     fields = estimate_fields(about["targets"]).values()
 
     def earlier(signature: str, **given: np.ndarray) -> Arrays:

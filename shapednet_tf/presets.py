@@ -6,6 +6,7 @@ from typing import Any
 
 from shapednet_tf.config import Augment, Network, Settings
 from shapednet_tf.errors import InputError
+from shapednet_tf.schema.shapes import SHAPE_NUMBERS
 
 PERSON_ANCHORS_PX = (
     *((8, 24), (14, 28), (12, 40)),
@@ -64,6 +65,16 @@ _COMPACT = _SMALL.changed(
         "network": {"stem_channels": 24, "blocks": (1, 2, 3, 2)},
     }
 )
+_CUTOUT = _COMPACT.changed(
+    {
+        "preset": "cutout",
+        "finder": True,
+        "altered_photos": 64,
+        "epochs": 0,
+        "min_steps": 0,
+        "network": {"reads_cutout": True, "looks": 2},
+    }
+)
 _EVERYTHING_TO_LEARN = {"epochs": 30, "min_steps": 1500, "learning_rate": 2e-3, "gentle": False}
 _RESNET_INPUT = {"trunk_slope": 0.0, "imagenet_input": True}
 
@@ -94,19 +105,11 @@ PRESETS = {
         trained_with=_RESNET_INPUT,
     ),
     "compact": Preset(_COMPACT, "twins", TWINS_TERMS, from_random=_EVERYTHING_TO_LEARN),
-    "cutout": Preset(
-        _COMPACT.changed(
-            {
-                "preset": "cutout",
-                "finder": True,
-                "altered_photos": 64,
-                "epochs": 0,
-                "min_steps": 0,
-                "network": {"reads_cutout": True, "looks": 2},
-            }
-        ),
+    "cutout": Preset(_CUTOUT, "twins", TWINS_TERMS),
+    "shape": Preset(
+        _CUTOUT.changed({"preset": "shape", "altered_photos": 0, "network.shape_numbers": SHAPE_NUMBERS}),
         "twins",
-        TWINS_TERMS,
+        f"{TWINS_TERMS} {READY_TERMS}",
     ),
 }
 

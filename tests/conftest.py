@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,21 @@ def spare_the_slow_files():
             companion, "has_companion", lambda its: usual(its) and its.encoder.network.height_px > 64
         )
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_secret(tmp_path_factory):
+    """`encode` keeps one in the user's data folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("user_data")
+        patch.setattr("shapednet_tf.prediction.shape_table.user_data_path", lambda _: folder)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heed_ctrl_c():
+    """A shell starts a background job with that signal ignored, and the job's children would ignore it too."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
@@ -51,6 +67,14 @@ def hub():
         return dinov2_file()
     except InputError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def ready_predictor(hub):
+    """It is built in the user's own cache, once for each change to the package."""
+    from shapednet_tf import Predictor
+
+    return Predictor("ready")
 
 
 @pytest.fixture(scope="session")

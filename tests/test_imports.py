@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "shapednet_tf"
 # Each may import those before it.
 LIGHT = (
     "errors wording progress files parallel runtime schema config presets tables images cohort twins stats "
-    "report formats ready.location evaluation.training_subjects run.folder"
+    "report page formats ready.location evaluation.training_subjects run.folder"
 )
 LAYERS = [
     *LIGHT.split(),

@@ -18,11 +18,11 @@ from pretraining_pictures import made_up_people
 from protocol_outlines import in_a_room, twin_outlines, with_drawn_shirt, with_straight_shirt
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
+from stances import shipped_encoder
 
 from shapednet_tf.graph.finder import outline
 from shapednet_tf.images.canvas import canvas_of
 from shapednet_tf.inference.detectors import CANVAS_PX
-from shapednet_tf.inference.judge import shipped_encoder
 from shapednet_tf.network.finder import APPEARANCE_FEATURES
 from shapednet_tf.network.weights.protocol_file import PROBED, PROTOCOL_WEIGHTS
 

@@ -6,6 +6,7 @@ No network learns here. Each step is a regression, on BodyM's train.csv, twins o
 2. A DXA measure is what the measures give in NHANES, plus a multiple of the moves of waist and hip. NHANES
    has no photos, so its people's moves are their real ones with BodyM's real errors.
 3. The views are blended, and intervals are set, on estimates that were made without the person.
+4. The noise from one exam to the next is that between two stances of further twins.
 """
 
 import hashlib
@@ -19,20 +20,21 @@ import numpy as np
 import pandas as pd
 from fit_priors import adults
 from pretraining_pictures import made_up_people
-from stances import in_stances
+from stances import in_stances, shipped_encoder
 
 from shapednet_tf.checks.limits import Limits
 from shapednet_tf.cohort.inputs import input_values
 from shapednet_tf.encoders.encoder import Reading, joined
 from shapednet_tf.estimator.blend import Blend, evidence_row
 from shapednet_tf.estimator.evidence import evidence_columns
-from shapednet_tf.estimator.fit_blend import fit_blend
+from shapednet_tf.estimator.fit_blend import LEAST_NOISE_SHARE, fit_blend
 from shapednet_tf.estimator.population import population_prior
 from shapednet_tf.estimator.terms import LINEAR_TERMS, SEX_TERM, terms
 from shapednet_tf.evaluation.results import evidence_table
+from shapednet_tf.evaluation.training_subjects import DIGEST_DIGITS, READY_WEIGHTS
 from shapednet_tf.images.canvas import map_canvases
 from shapednet_tf.inference.fitted import Fitted
-from shapednet_tf.inference.judge import shipped_encoder
+from shapednet_tf.network.finder import APPEARANCE_FEATURES
 from shapednet_tf.network.weights.twins_file import OUTLINE_WEIGHTS, twins_readout
 from shapednet_tf.presets import PRESETS
 from shapednet_tf.progress import track
@@ -40,8 +42,9 @@ from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.schema.columns import BOX
 from shapednet_tf.schema.inputs import ESTIMATORS, USUAL_INPUTS
 from shapednet_tf.schema.measures import BODY_FAT
+from shapednet_tf.schema.records import normal_reach
 from shapednet_tf.training.estimation import Estimation
-from shapednet_tf.training.shipped import DIGEST_DIGITS, READY_TARGETS, READY_VIEWS, READY_WEIGHTS, save_ready
+from shapednet_tf.training.shipped import READY_TARGETS, READY_VIEWS, save_ready
 
 CIRCUMFERENCES, CHAINED = ("waist_cm", "hip_cm", "chest_cm"), ("waist_cm", "hip_cm")
 SIZES = ("sex", "height_cm", "weight_kg")  # BodyM has no ages
@@ -278,6 +281,39 @@ def cached(path: Path, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, n
     return dict(np.load(path))
 
 
+def posed(twins: pd.DataFrame, path: Path, first_seed: int = 0) -> np.ndarray:
+    """[twins, 4, features], as from `in_stances`."""
+
+    def render() -> dict[str, np.ndarray]:
+        rows = track(enumerate(twins.to_dict("records"), first_seed), "Rendering twins", len(twins))
+        return {
+            "features": np.array([in_stances(shipped_encoder(), row, seed) for seed, row in rows], "float16")
+        }
+
+    return cached(path, render)["features"].astype(float)
+
+
+def new_twins(work: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """Twins whom no regression was fitted on, and their stances."""
+    return (twins := made_up_people("shapes", 500)), posed(twins, work / "shapes.npz", 10_000)
+
+
+def with_noise(fitted: Fitted, twins: pd.DataFrame, stances: np.ndarray) -> Fitted:
+    """Each blend's noise: the SD between two exams of a twin, widened as the intervals are."""
+    estimator, given = fitted.estimator, input_values(twins, USUAL_INPUTS)
+    features = np.pad(stances, [(0, 0), (0, 0), (0, APPEARANCE_FEATURES + 1)]).astype("float32")
+    facing = np.eye(len(READY_VIEWS), dtype="float32").repeat(2, axis=0)[:, None].repeat(len(twins), axis=1)
+    estimates = np.stack(
+        [estimator.of_photos(features[:, shot], facing[shot], given) for shot in range(4)], axis=1
+    )
+    for place, blend in enumerate(estimator.blends.values()):
+        gaps = estimates[:, ::2, 3 * place + 1] - estimates[:, 1::2, 3 * place + 1]  # of each view's j
+        noise = LESS_CONTROL * np.std(gaps @ blend.weights[:, -len(READY_VIEWS) :].T, axis=0) / np.sqrt(2)
+        share = (noise * normal_reach(SETTINGS.interval_level) / blend.half_width) ** 2
+        blend.noise_share[:] = share.clip(LEAST_NOISE_SHARE, 1)
+    return fitted
+
+
 def main(data: Path, work: Path, twins: int = 500, out: Path = READY_WEIGHTS) -> None:
     people, made_up = with_bmi(pd.read_csv(data / "bodym/train.csv")), made_up_people("stances", twins)
     photos = [data / "bodym" / photo for view in READY_VIEWS for photo in people[view]]
@@ -286,20 +322,11 @@ def main(data: Path, work: Path, twins: int = 500, out: Path = READY_WEIGHTS) ->
         encoder = shipped_encoder()
         return joined(map_canvases(encoder.read_canvases, photos, encoder.network.canvas_px))._asdict()  # type: ignore[arg-type]
 
-    def posed() -> dict[str, np.ndarray]:
-        rows = track(enumerate(made_up.to_dict("records")), "Rendering twins", twins)
-        return {
-            "features": np.array(
-                [in_stances(shipped_encoder(), row, number) for number, row in rows], "float16"
-            )
-        }
-
-    reading, stances = (
-        Reading(**cached(work / "bodym.npz", read)),
-        cached(work / "stances.npz", posed)["features"],
-    )
+    reading, stances = Reading(**cached(work / "bodym.npz", read)), posed(made_up, work / "stances.npz")
     seen = [hashlib.sha256(photo.read_bytes()).hexdigest()[:DIGEST_DIGITS] for photo in photos]
-    save_ready(fit_ready(people, reading, made_up, stances.astype(float), data), sorted(seen), out)
+    save_ready(
+        with_noise(fit_ready(people, reading, made_up, stances, data), *new_twins(work)), sorted(seen), out
+    )
 
 
 if __name__ == "__main__":

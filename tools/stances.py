@@ -1,17 +1,23 @@
 """Outlines of the same twins in several stances, from which a regression learns what pose must not change."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import tensorflow as tf
 from pretrain_outline import as_drawn
 from pretraining_pictures import ROUGH, rough_outline, rough_shape
 
+from shapednet_tf.encoders.cutout import Cutout
 from shapednet_tf.encoders.encoder import Encoder
-from shapednet_tf.graph.finder import outline
+from shapednet_tf.graph.finder import Finder, outline
 from shapednet_tf.images.canvas import canvas_of
 from shapednet_tf.inference.detectors import CANVAS_PX
 from shapednet_tf.network.finder import APPEARANCE_FEATURES
+from shapednet_tf.network.model import build_model
+from shapednet_tf.network.weights.finder_file import pretrained_finder
+from shapednet_tf.network.weights.twins_file import load_outline
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.twins.body import Person, fit_body
 from shapednet_tf.twins.look import dress
 from shapednet_tf.twins.pose import Stance
@@ -24,6 +30,13 @@ SCENE = replace(
     framing=replace(ROUGH.framing, height_m=(0.7, 1.6), distance_m=(1.5, 3.2)),
     size=(300, 400),
 )
+
+
+@cache
+def shipped_encoder() -> Cutout:
+    network = (settings := PRESETS["cutout"].settings).network
+    load_outline(model := build_model(network))
+    return Cutout(model, settings, Finder(pretrained_finder(), network.canvas_px, network.looks))
 
 
 def in_stances(encoder: Encoder, person: Person, number: int) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""A page on this computer alone: drop a photo, see the exam."""
+"""Pages on this computer alone: an exam, a study's photo station, and the review of a run."""

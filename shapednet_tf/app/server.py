@@ -1,4 +1,4 @@
-"""The page's server. A photo lives in memory for one request, and nothing about it is logged."""
+"""A server for this computer alone. What it is sent lives in memory for one request, and nothing is logged."""
 
 import errno
 import json
@@ -6,43 +6,45 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from itertools import accumulate, pairwise
-from pathlib import Path
+from pathlib import PurePath
 from socketserver import ThreadingTCPServer
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from shapednet_tf.app.exam import examine
-from shapednet_tf.app.files import MOST_PHOTOS, page_files
 from shapednet_tf.errors import InputError
 from shapednet_tf.images.photos import MAX_BYTES
+from shapednet_tf.page.description import MOST_PHOTOS
+from shapednet_tf.page.files import POLICY
 from shapednet_tf.progress import say
-
-if TYPE_CHECKING:
-    from shapednet_tf.prediction.predictor import Predictor
 
 LOOPBACK = "127.0.0.1"
 LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+Action = Callable[[list[bytes], dict[str, str]], Any]  # from a request's parts and its values to JSON
 
 
-def serve(model: str | Path, port: int) -> None:
-    """Serve the page until Ctrl+C. Port 0 takes any free one."""
+class Site(NamedTuple):
+    files: Callable[[], Mapping[str, bytes]]  # by name, so no request ever names a path on disk
+    actions: Mapping[str, Action]  # what a POST to each name does
+    model_id: str  # A page that was opened for another model is not answered.
+
+
+def serve(site: Callable[[], Site], port: int) -> None:
+    """Until Ctrl+C. Port 0 takes any free one. A taken port is reported before the site is made."""
     with Server(port) as server, suppress(KeyboardInterrupt):
-        # Imported only now, so that a taken port is reported without a wait for TensorFlow.
-        from shapednet_tf.prediction.predictor import Predictor
-
-        server.use(Predictor(model))
-        if server.predictor.synthetic:
-            say("Synthetic: this model has not been fitted and tested on real people.")
+        server.site = site()
         say("Open this address in a browser. Ctrl+C stops the page.")
         print(server.url, flush=True)
         server.serve_forever()
@@ -51,6 +53,8 @@ def serve(model: str | Path, port: int) -> None:
 class Server(ThreadingTCPServer):
     daemon_threads = True
     allow_reuse_address = os.name != "nt"  # On Windows it would let two programs share a port.
+    request_queue_size = 32  # A browser asks for all of the page's files at once.
+    site: Site
 
     def __init__(self, port: int) -> None:
         if not 0 <= port < 2**16:
@@ -63,9 +67,6 @@ class Server(ThreadingTCPServer):
         self.url = f"http://{LOOPBACK}:{self.server_address[1]}"
         self.one_at_a_time = threading.Lock()  # A large photo takes much memory once it is decoded.
 
-    def use(self, predictor: "Predictor") -> None:
-        self.predictor, self.files = predictor, page_files(predictor)
-
     def handle_error(self, request: Any, client_address: Any) -> None:
         # A tab that is closed in mid-request is no fault.
         if not isinstance(sys.exception(), ConnectionError):
@@ -75,6 +76,7 @@ class Server(ThreadingTCPServer):
 class Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = 30
+    disable_nagle_algorithm = True
 
     def parse_request(self) -> bool:
         """Other sites can make a browser call this port: by a name of their own, or from their own page."""
@@ -87,26 +89,27 @@ class Handler(BaseHTTPRequestHandler):
         return False
 
     def do_GET(self) -> None:
-        if file := self.server.files.get(self.path.partition("?")[0]):
-            self._send(HTTPStatus.OK, *file)
+        name = self.path.partition("?")[0].removeprefix("/") or "index.html"
+        if content := self.server.site.files().get(name):
+            self._send(HTTPStatus.OK, MEDIA_TYPES[PurePath(name).suffix], content)
         else:
             self._refuse(HTTPStatus.NOT_FOUND, f"The page is at {self.server.url}.")
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
-        if self.path != "/exam":
-            self._refuse(HTTPStatus.NOT_FOUND, "Photos go to /exam.")
+        if not (action := self.server.site.actions.get(self.path.removeprefix("/"))):
+            self._refuse(HTTPStatus.NOT_FOUND, "This page is no longer the one that is served. Reload it.")
         elif not length.isdecimal():
             self._refuse(HTTPStatus.LENGTH_REQUIRED, "Send the photo as the body, with its Content-Length.")
         elif float(length) > MAX_BYTES:
             too_large = f"The file is larger than {MAX_BYTES // 10**6} MB; save a smaller copy."
             self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, too_large)
         else:
-            self._examine(self.rfile.read(int(length)))
+            self._act(action, self.rfile.read(int(length)), int(length))
 
-    def _examine(self, body: bytes) -> None:
-        """The body is the photos, one after the other. Headers give their lengths, and the measures."""
-        lengths = self.headers.get("Photo-Lengths", str(len(body))).split(",")
+    def _act(self, action: Action, body: bytes, length: int) -> None:
+        """The body is the photos, one after the other. Headers give their lengths, and any other values."""
+        lengths, site = self.headers.get("Photo-Lengths", str(length)).split(","), self.server.site
         if (
             len(lengths) > MOST_PHOTOS
             or not all(map(str.isdecimal, lengths))
@@ -115,15 +118,17 @@ class Handler(BaseHTTPRequestHandler):
             return self._refuse(
                 HTTPStatus.BAD_REQUEST, f"Photo-Lengths must add up, for 1 to {MOST_PHOTOS} photos."
             )
-        photos = [body[start:end] for start, end in pairwise(accumulate(map(int, lengths), initial=0))]
+        if self.headers.get("Model-Id", site.model_id) != site.model_id:
+            return self._refuse(HTTPStatus.CONFLICT, "Another model is served now. Reload the page.")
+        parts = [body[start:end] for start, end in pairwise(accumulate(map(int, lengths), initial=0))]
         try:
             with self.server.one_at_a_time:
-                exam = examine(
-                    self.server.predictor, photos, dict(parse_qsl(self.headers.get("Measures", "")))
-                )
+                answer = action(parts, dict(parse_qsl(self.headers.get("Values", ""))))
         except InputError as error:
             return self._refuse(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
-        return self._send(HTTPStatus.OK, "application/json", json.dumps(exam).encode())
+        except OSError as error:
+            return self._refuse(HTTPStatus.INSUFFICIENT_STORAGE, f"It could not be saved: {error}")
+        return self._send(HTTPStatus.OK, "application/json", json.dumps(answer).encode())
 
     def log_message(self, format: str, *args: Any) -> None:
         """Even the time of an exam is something about a client, so there is no log."""

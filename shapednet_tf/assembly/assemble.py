@@ -10,7 +10,7 @@ import pandas as pd
 
 from shapednet_tf.assembly.exports import read_exports
 from shapednet_tf.assembly.leftovers import Leftovers, listed
-from shapednet_tf.assembly.photos import find_photos, match_photos
+from shapednet_tf.assembly.photos import find_photos, match_photos, named_photos
 from shapednet_tf.assembly.visits import join_visits
 from shapednet_tf.cohort.boxes import Found
 from shapednet_tf.cohort.cohort import target_names
@@ -18,7 +18,7 @@ from shapednet_tf.cohort.contact_sheet import page_paths, write_contact_sheet
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import path_from, replacing
 from shapednet_tf.schema.columns import BOX
-from shapednet_tf.schema.makers import OF_A_PHOTO
+from shapednet_tf.schema.makers import OF_A_PHOTO, STATION_TABLE
 from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.tables.dates import Order
 from shapednet_tf.tables.options import TableOptions
@@ -34,14 +34,14 @@ class Assembly:
     table: pd.DataFrame
     leftovers: pd.DataFrame  # `what`, `subject_id`, `why`, and whether it was `used` all the same
     files: list[Path]
-    pattern: str  # by which each photo got its person
+    pattern: str  # by which each photo got its person, unless a table named it
 
     def __repr__(self) -> str:
         scans, people = (self.table.groupby(keys).ngroups for keys in (["subject_id", "visit"], "subject_id"))
         lines = [
             f"{counted(len(self.table), 'photo')} of {counted(scans, 'scan')} of "
             f"{counted(people, 'person', 'people')}.",
-            f'Each photo\'s person is from --photos "{self.pattern}".',
+            *[f'Each photo\'s person is from --photos "{self.pattern}".'] * bool(self.pattern),
         ]
         return "\n".join([*lines, *listed(self.leftovers), *map(str, self.files)])
 
@@ -49,7 +49,7 @@ class Assembly:
 def assemble(
     tables: Sequence[str | Path],
     *,
-    photos: str | Path,
+    photos: str | Path | None = None,
     out: str | Path,
     target: str = BODY_FAT,
     keep: str | Sequence[str] = (),
@@ -60,12 +60,14 @@ def assemble(
 ) -> Assembly:
     """Join `tables` by person and nearest date, give each scan its photos, and write the CSV table `out`.
 
-    `photos` is a folder, or a pattern such as "camera/{subject_id}/*". A scan is a row with the first
+    `photos` is a folder, or a pattern such as "camera/{subject_id}/*". It is not needed where a table
+    names each row's photo, as a photo station's does. A scan is a row with the first
     `target`. Other rows and photos belong to it within `days`. Only known columns, the targets and those in
     `keep` are passed on. Beside `out` go a contact sheet, and a list of all that is left over.
     """
     out, leftovers = Path(out), Leftovers()
     paths = [Path(tables)] if isinstance(tables, str | Path) else list(map(Path, tables))
+    paths = [path / STATION_TABLE if path.is_dir() else path for path in paths]
     targets, kept = target_names(target), target_names(keep if isinstance(keep, str) else ",".join(keep))
     if not (paths and targets) or days < 0 or out.suffix.lower() != ".csv":
         raise InputError(
@@ -75,12 +77,19 @@ def assemble(
         raise InputError(
             f"--keep {min(ours)}: each photo has its own. Rename yours with --column NEW={min(ours)}."
         )
-    (folder, pattern, names), left = find_photos(str(photos)), out.with_stem(f"{out.stem}_leftovers")
-    if taken := next((path for path in (out, left, *page_paths(out, len(names))) if path.exists()), None):
+    found_photos, left = photos and find_photos(str(photos)), out.with_stem(f"{out.stem}_leftovers")
+    exports = read_exports(paths, targets, kept, dates, options)
+    if not (count := len(found_photos[2]) if found_photos else sum(len(export.photos) for export in exports)):
+        raise InputError("No table has a photo column, so give --photos: a folder, or a pattern.")
+    if taken := next((path for path in (out, left, *page_paths(out, count)) if path.exists()), None):
         raise InputError(f"{taken} exists already, and is never overwritten; give --out another name.")
-    scans = join_visits(read_exports(paths, targets, kept, dates, options), targets[0], days, leftovers)
+    scans = join_visits(exports, targets[0], days, leftovers)
     _require_some(scans.table, leftovers)
-    rows, pattern = match_photos(folder, pattern, names, scans, days, leftovers)
+    rows, pattern = (
+        match_photos(*found_photos, scans, days, leftovers)
+        if found_photos
+        else (named_photos(scans, leftovers), "")
+    )
     _require_some(rows, leftovers)
     rows = rows.iloc[np.argsort(scans.table.index.get_indexer(rows["scan"]), kind="stable")]
     rows, found = _looked_at(

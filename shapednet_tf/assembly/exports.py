@@ -24,6 +24,7 @@ from shapednet_tf.schema.measures import MEASURES, conversion, is_part_of_body, 
 from shapednet_tf.tables.dates import Order, read_dates
 from shapednet_tf.tables.options import TableOptions
 from shapednet_tf.tables.parsing import parse
+from shapednet_tf.tables.people import plain_paths
 from shapednet_tf.tables.reading import Rows, measures_of, read_rows
 from shapednet_tf.wording import listing
 
@@ -42,6 +43,7 @@ class Export:
     lasting: list[str]  # the columns that hold for all of a person's visits
     spare: list[str]  # the columns that look like one of our measures, and are not read as it
     settled: set[str]  # the columns whose unit was stated
+    photos: pd.Series  # the photo that each row names, as a photo station's do
 
 
 def read_exports(
@@ -169,7 +171,17 @@ def _export(
     kept = [name for name in table if name in (*PASSED_ON, *targets, *keep)]
     ids = ["subject_id"] if id_is_stated else [name for name in table if ID_NAME.fullmatch(name)]
     own_id = [name for name in ids if table[name].equals(table["subject_id"])]
-    read = (*kept, *dated, *born, *own_id, *rows.originals, *REDCAP["visit"], *REDCAP["site"])
+    read = (
+        *kept,
+        *dated,
+        *born,
+        *own_id,
+        *rows.originals,
+        *REDCAP["visit"],
+        *REDCAP["site"],
+        "photo",
+        "view",
+    )
     if rest := [name for name in table.dropna(axis=1, how="all") if name not in read]:
         say(f"{path}: not passed on (--keep COLUMN adds one): {', '.join(rest)}.")
     lasting = [
@@ -177,8 +189,9 @@ def _export(
         *(name for name in kept if name not in (*PASSED_ON, *targets) and _is_category(table, name)),
     ]
     spare = [name for name in rest if column_meant(name)]
+    photos = plain_paths(table["photo"].dropna()) if "photo" in table else pd.Series(dtype="str")
     return Export(
-        path, table[kept].assign(date=day, **{BORN: birth}), table[ids], lasting, spare, rows.settled
+        path, table[kept].assign(date=day, **{BORN: birth}), table[ids], lasting, spare, rows.settled, photos
     )
 
 

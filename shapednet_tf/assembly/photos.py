@@ -15,6 +15,7 @@ from shapednet_tf.cohort.matching import (
     as_in_a_name,
     fixed_folder,
     key_columns,
+    locate,
     one_of,
     photos_below,
     plain_pattern,
@@ -101,12 +102,29 @@ def match_photos(
             leftovers.add(name, whose[0], f"It is a copy of {original}")
         else:
             rows.append((name, str(folder / name), scan, day))
+    return _with_scans(rows, table), f"{folder.as_posix()}/{pattern}"
+
+
+def named_photos(scans: Scans, leftovers: Leftovers) -> pd.DataFrame:
+    """As `match_photos`, for tables whose rows name their photos. Each photo goes with its row."""
+    rows = []
+    for export, placed in scans.of_rows:
+        for (row, name), path in zip(
+            export.photos.items(), locate(export.photos, export.path.parent), strict=True
+        ):
+            person, scan, why = placed.loc[row, ["subject_id", "scan", "why"]]
+            if scan in scans.table.index:
+                rows.append((name, path, int(scan), export.table.at[row, "date"]))
+            else:
+                leftovers.add(name, person, why or "Its scan is left out")
+    return _with_scans(rows, scans.table)
+
+
+def _with_scans(rows: list[tuple[str, str, int, pd.Timestamp]], scans: pd.DataFrame) -> pd.DataFrame:
     photos = pd.DataFrame(sorted(rows), columns=["name", "path", "scan", "taken"]).astype(
         {"taken": "datetime64[s]"}
     )
-    return _with_doubts(
-        photos.join(table[["subject_id", "date"]], on="scan")
-    ), f"{folder.as_posix()}/{pattern}"
+    return _with_doubts(photos.join(scans[["subject_id", "date"]], on="scan"))
 
 
 def _exif_day(path: str) -> date | None:

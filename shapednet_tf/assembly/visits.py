@@ -21,6 +21,9 @@ class Scans(NamedTuple):
     table: pd.DataFrame  # indexed by the rows of that table
     people: People
     other_numbering: str  # a column in which the scans' numbers stand for other people
+    of_rows: list[
+        tuple[Export, pd.DataFrame]
+    ]  # for each table, each row's person and `scan`, or `why` it has none
 
 
 def nearest(dates: pd.Series, day: pd.Timestamp, days: int) -> tuple[int | None, str]:
@@ -69,7 +72,9 @@ def join_visits(exports: list[Export], target: str, days: int, leftovers: Leftov
         _check_masses(
             export, table.filter(["weight_kg", BODY_FAT]).reindex(rows["scan"]).set_axis(rows.index)
         )
-    return Scans(holder.path, table.drop(columns=BORN), people, other_numbering)
+    return Scans(
+        holder.path, table.drop(columns=BORN), people, other_numbering, list(zip(ranked, placed, strict=True))
+    )
 
 
 def _scans(export: Export, target: str) -> tuple[pd.DataFrame, dict[int, str]]:
@@ -115,7 +120,9 @@ def _placed(
     measures = table.drop(columns=["subject_id", "date", "visit", *export.lasting], errors="ignore").notna()
     visits = table.get("visit", pd.Series(None, table.index))
     # Without dates, a person's rows are of one occasion if they share a visit and repeat no measure.
-    one_occasion = (measures.groupby(table["subject_id"]).sum() <= 1).all(axis="columns") & (
+    # A row for each photo says the same again.
+    repeats = table.duplicated() & table.index.isin(export.photos.index)
+    one_occasion = (measures[~repeats].groupby(table["subject_id"]).sum() <= 1).all(axis="columns") & (
         visits.where(measures.any(axis="columns")).groupby(table["subject_id"]).nunique() <= 1
     )
     for row, own, day in table[["subject_id", "date"]].itertuples():

@@ -11,6 +11,8 @@ from sklearn.covariance import ledoit_wolf
 from shapednet_tf.checks.limits import Limits, body_vector, first_failure, stated_traits
 from shapednet_tf.checks.probes import facing_in, person_signs
 from shapednet_tf.cohort.inputs import input_values
+from shapednet_tf.config import Settings
+from shapednet_tf.encoders.encoder import Reading
 from shapednet_tf.estimator.estimator import Estimator
 from shapednet_tf.estimator.evidence import Evidence, evidence_columns
 from shapednet_tf.graph.finder import Sighting
@@ -24,6 +26,7 @@ from shapednet_tf.schema.checks import (
     STATUS_OF_CHECK,
     TRAITS,
     photo_limits,
+    protocol_limits,
 )
 from shapednet_tf.schema.views import facings_of
 from shapednet_tf.stats.ranges import input_range
@@ -58,6 +61,14 @@ def person_statuses(seen: Sighting, views: Sequence[str], known: np.ndarray) -> 
             usual["cut"] = DEEP_CUT
         limits.loc[facing == place, list(usual)] = list(usual.values())
     return np.take(STATUS_OF_CHECK, first_failure((signs <= limits).to_numpy()))
+
+
+def protocol_statuses(seen: Reading, views: Sequence[str]) -> np.ndarray:
+    """The same for a `shape` model. It holds every site to the protocol, as a table has no more than a status."""
+    signs = pd.DataFrame(person_signs(seen, views)).reindex(columns=PHOTO_SIGNS, fill_value=0)
+    limits = np.array([list(protocol_limits(facing).values()) for facing in facings_of(views)])
+    facing = np.argmax(facing_in(seen.view, facings_of(views)), axis=1)
+    return np.take(STATUS_OF_CHECK, first_failure(signs.to_numpy() <= limits[facing]))
 
 
 def flaw_limits(signs: pd.DataFrame) -> dict[str, float]:
@@ -104,9 +115,10 @@ def open_limits(estimator: Estimator) -> Limits:
 
 
 def fit_limits(
-    estimator: Estimator, held_out: pd.DataFrame, everyone: pd.DataFrame, by_finder: bool
+    estimator: Estimator, held_out: pd.DataFrame, everyone: pd.DataFrame, settings: Settings
 ) -> Limits:
     """Both tables are from `evidence_table`. `everyone` has all whom the model knows."""
+    by_finder = settings.finder is True
     logs, people = np.log(held_out["sign distance"] + 1e-9), held_out["subject_id"].nunique()
     familiar = logs.median() + FAMILIAR_DEVIATIONS * stats.median_abs_deviation(logs, scale="normal")
     of_photo = photo_limits(math.exp(max(familiar, logs.quantile(FAMILIAR_SHARE))), by_finder) | {
@@ -114,6 +126,9 @@ def fit_limits(
     }
     by_facing = []
     for name in estimator.facings:
+        if settings.network.shape_numbers:
+            by_facing.append(protocol_limits(name) | {"distance": of_photo["distance"]})
+            continue
         signs = photo_signs(everyone[everyone[f"facing {name}"] > 0])
         cuts = {"cut": DEEP_CUT} if by_finder and (signs["cut"] > LIMITS["cut"]).any() else {}
         dim = {"dim": max(LEAST_DIM, DIMMER * everyone["sign dim"].quantile(FAMILIAR_SHARE))}
@@ -122,8 +137,9 @@ def fit_limits(
     numbers = held_out[evidence_columns(estimator.targets, estimator.facings)].to_numpy("float32")
     evidence = Evidence(*map(np.asarray, Evidence.unpacked(numbers, len(estimator.facings))))
     given = pd.DataFrame(input_values(everyone, estimator.inputs)).where(lambda values: values >= 0)
+    known = everyone["subject_id"].nunique()
     ranges = [
-        input_range(name, given[place].min(), given[place].max(), everyone["subject_id"].nunique())
+        input_range(name, given[place].min(), given[place].max(), known)
         for place, name in enumerate(estimator.inputs)
     ]
     return Limits(

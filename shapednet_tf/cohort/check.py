@@ -10,6 +10,7 @@ import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.rules import boxes_outside, table_problems
+from shapednet_tf.cohort.shapes import STORED, has_shape, repeated_shapes
 from shapednet_tf.cohort.summary import Summary
 from shapednet_tf.images.fingerprints import (
     THUMBNAIL_PX,
@@ -52,12 +53,18 @@ class Findings:
 
 
 def check_cohort(cohort: Cohort) -> Findings:
-    table = cohort.table
+    """Rows that are excluded in advance are not looked at."""
+    cohort = cohort.without_excluded()
+    table, is_shape = cohort.table, has_shape(cohort.table)
     facts = pd.DataFrame(
-        map_photos(_inspect, list(table["path"]), "Checking photos"),
-        index=table.index,
+        map_photos(_inspect, list(table["path"][~is_shape]), "Checking photos"),
+        index=table.index[~is_shape],
         columns=[*PHOTO_FACTS, "fault"],
-    )
+        dtype=object,
+    ).reindex(table.index)
+    if is_shape.any():  # Its numbers stand in for a photo's bytes, and a box is in fractions.
+        digests = [hashlib.sha256(cell.tobytes()).hexdigest() for cell in table[STORED][is_shape]]
+        facts.loc[is_shape, "sha256"], facts.loc[is_shape, ["width_px", "height_px"]] = digests, 1
     photos = facts[list(PHOTO_FACTS)].astype(PHOTO_FACTS)
     problems = [
         *cohort.problems,
@@ -65,6 +72,7 @@ def check_cohort(cohort: Cohort) -> Findings:
         *_unreadable(table, facts["fault"].dropna()),
         *boxes_outside(table, facts),
         *_repeated_pictures(table.join(photos[["sha256", "fingerprint"]].add_prefix("_")), cohort),
+        *repeated_shapes(table),
     ]
     return Findings(cohort.path, cohort.summary, in_order(problems), photos)
 

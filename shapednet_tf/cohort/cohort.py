@@ -1,6 +1,6 @@
 """A cohort: one row a photo, with the person's measures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
@@ -9,10 +9,13 @@ from typing import Self, Unpack
 import numpy as np
 import pandas as pd
 
+from shapednet_tf.cohort.exclusions import EXCLUDE, in_advance
 from shapednet_tf.cohort.matching import locate, match_pattern
+from shapednet_tf.cohort.shapes import STORED, is_shape_table, read_shapes
 from shapednet_tf.cohort.summary import Summary, summarise
 from shapednet_tf.cohort.yolo_labels import with_yolo_boxes
 from shapednet_tf.errors import InputError
+from shapednet_tf.progress import say
 from shapednet_tf.schema.bmi import with_bmi
 from shapednet_tf.schema.columns import (
     BOX,
@@ -29,6 +32,7 @@ from shapednet_tf.tables.options import TableOptions
 from shapednet_tf.tables.people import plain_paths
 from shapednet_tf.tables.problems import Problem, error
 from shapednet_tf.tables.reading import read_rows
+from shapednet_tf.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +53,8 @@ class Cohort:
     options: TableOptions = field(default_factory=TableOptions)
     photo_pattern: str | None = None
     other_targets: tuple[str, ...] = ()  # which, unlike the main one, some rows may lack
+    parts: Mapping[str, "Cohort"] = field(default_factory=dict)  # the tables that were pooled, by name
+    excluded: tuple[int, int] = (0, 0)  # the people and the photos that `without_excluded` took out
 
     @classmethod
     def read(
@@ -59,7 +65,7 @@ class Cohort:
         photos: str | None = None,
         **options: Unpack[TableOptions],
     ) -> Self:
-        """Read a CSV, TSV or XLSX table. For work on the photos alone, `target` may be empty.
+        """Read a CSV, TSV or XLSX table of photos, or a shape table. For the photos alone, `target` may be empty.
 
         Several targets are a list, or names joined by commas. The first is the main one.
 
@@ -68,13 +74,17 @@ class Cohort:
         """
         rows = read_rows(path, *target_names(target), **options)
         path = rows.source
-        table, unmatched = (
-            match_pattern(rows.table, photos, path) if photos else _named_photos(rows.table, path)
-        )
+        if is_shape_table(rows.table):
+            table, unmatched = read_shapes(rows.table, path)
+        else:
+            table, unmatched = (
+                match_pattern(rows.table, photos, path) if photos else _named_photos(rows.table, path)
+            )
         # A lab's own "row" or "path" column makes way for ours.
         table = table.rename(columns={name: name + THEIRS for name in ("row", "path")})
         given_columns = tuple(table.columns)
-        table, unusable_labels = with_yolo_boxes(_completed(table, path))
+        table = _completed(table, path)
+        table, unusable_labels = (table, []) if STORED in table else with_yolo_boxes(table)
         problems = (*rows.problems, *unmatched, *unusable_labels)
         cohort = cls(path, "", table, given_columns, problems, frozenset(rows.settled), options, photos)
         return cohort.with_target(target) if target else cohort
@@ -94,11 +104,48 @@ class Cohort:
         return "subject_id" in self.given_columns
 
     @property
+    def by_name(self) -> Mapping[str, "Cohort"]:
+        """Its tables, under the names that `place_of` gives."""
+        return self.parts or {"": self}
+
+    @property
+    def paths(self) -> list[Path]:
+        return [part.path for part in self.by_name.values()]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The people and the photos of the table, with any that were excluded."""
+        return self.table["subject_id"].nunique() + self.excluded[0], len(self.table) + self.excluded[1]
+
+    @property
     def summary(self) -> Summary:
         return summarise(self.table, self.target)
 
+    @staticmethod
+    def place_of(row: int | str) -> tuple[str, int]:
+        """The table and the number that a `row` stands for."""
+        number, _, name = str(row).partition(" of ")
+        return name, int(number)
+
     def with_table(self, frame: pd.DataFrame) -> Self:
         return replace(self, table=frame)
+
+    def without_excluded(self) -> Self:
+        """Less the rows that were excluded in advance, and what is wrong with them."""
+        if not (gone := in_advance(self.table)).any():
+            return self
+        if (kept := self.table[~gone]).empty:
+            raise InputError(
+                f"{self.path}: every row has a reason in the {EXCLUDE} column; empty it where there is none."
+            )
+        say(f"Left out {counted(gone.sum(), 'photo')} with a reason in the {EXCLUDE} column.")
+        rows = set(self.table["row"][gone])
+        return replace(
+            self,
+            table=kept,
+            problems=tuple(problem for problem in self.problems if problem.row not in rows),
+            excluded=(self.table["subject_id"].nunique() - kept["subject_id"].nunique(), int(gone.sum())),
+        )
 
     def with_target(self, name: str | Sequence[str]) -> Self:
         """The same cohort with another numeric column, or several, as the values to estimate."""
@@ -171,15 +218,19 @@ def _named_photos(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[P
         raise InputError(
             f"{path}: the photo column is empty; write each photo's path in it, or use --photos."
         )
-    problems = [
-        error(row, "photo is empty; write its path, or delete the row.") for row in table.index[empty]
-    ]
+    lacking = table.index[empty & ~in_advance(table)]
+    problems = [error(row, "photo is empty; write its path, or delete the row.") for row in lacking]
     return table[~empty].assign(photo=lambda rows: plain_paths(rows["photo"])), problems
 
 
 def _completed(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Add the columns that the rest of the package relies on."""
-    table = table.assign(row=table.index, path=locate(table["photo"], path.parent))
+    paths = (
+        f"{path.resolve().parent}/" + table["photo"]
+        if STORED in table
+        else locate(table["photo"], path.parent)
+    )
+    table = table.assign(row=table.index, path=paths)
     if not table.index.is_unique:
         table = table.reset_index(drop=True)
     defaults = {

@@ -1,10 +1,11 @@
 """What a cohort's table must satisfy: plausible values and boxes, and rows of one person that agree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.exclusions import in_advance
 from shapednet_tf.schema.columns import BOX, SPLITS
 from shapednet_tf.schema.measures import MEASURES
 from shapednet_tf.tables.people import differing, disagreements
@@ -20,11 +21,7 @@ BOX_SLACK = 0.02  # Labelling tools let a box overhang the photo a little.
 def table_problems(cohort: Cohort) -> Iterator[Problem]:
     table = cohort.table
     yield from _missing_targets(cohort)
-    # A BMI that was worked out is checked through its height and weight.
-    given = [name for name in (*MEASURES, *cohort.targets) if name in cohort.given_columns]
-    yield from range_problems(
-        table.drop_duplicates("row").set_index("row"), measures_of(*given), cohort.settled
-    )
+    yield from () if cohort.parts else value_problems(cohort)
     yield from box_shapes(table)
     yield from people_in_two_splits(table)
     yield from _unexplained_changes(cohort)
@@ -32,6 +29,13 @@ def table_problems(cohort: Cohort) -> Iterator[Problem]:
     if (people := table["subject_id"].nunique()) < MIN_PEOPLE:
         count = counted(people, "person", "people")
         yield warning(None, f"The cohort has {count}; training needs at least {MIN_PEOPLE}.")
+
+
+def value_problems(cohort: Cohort) -> Iterable[Problem]:
+    # A BMI that was worked out is checked through its height and weight.
+    given = [name for name in (*MEASURES, *cohort.targets) if name in cohort.given_columns]
+    rows = cohort.table[~in_advance(cohort.table)].drop_duplicates("row").set_index("row")
+    return range_problems(rows, measures_of(*given), cohort.settled)
 
 
 def people_in_two_splits(table: pd.DataFrame) -> Iterator[Problem]:

@@ -12,7 +12,7 @@ from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
 from shapednet_tf.schema.bmi import bmi_class
 from shapednet_tf.tables.problems import raise_errors
-from shapednet_tf.wording import counted
+from shapednet_tf.wording import counted, listing
 
 HELD_OUT_SHARE = 0.1
 TARGET_QUANTILES = 5
@@ -62,6 +62,24 @@ def fold_people(cohort: Cohort, folds: int, seed: int, *, train_only: Collection
     by_person = deal_folds(cohort.table, cohort.network_target, folds, seed, train_only)
     _require_people(cohort, len(by_person), max(MIN_PEOPLE, folds))
     return cohort.table["subject_id"].map(by_person).fillna(ALWAYS_TRAINS).astype(int).rename("fold")
+
+
+def fold_sites(cohort: Cohort, seed: int, *, train_only: Collection[str] = ()) -> pd.Series:
+    """As `fold_people`, with one fold for each site."""
+    table = cohort.table
+    free = table["subject_id"].isin(_free_people(table, cohort.network_target, seed, train_only))
+    sites = table.reindex(columns=["site"])["site"]
+    if sites[free].nunique() < 2:
+        raise InputError(
+            f"{cohort.path}: --folds site needs two sites or more. Name several tables, or add a site column."
+        )
+    if len(rows := table["row"][free & sites.isna()]):
+        raise InputError(
+            f"{cohort.path}: site is empty in rows {listing(list(rows.unique()))}. Fill it in, or give --folds a number."
+        )
+    folds = sites[free].factorize(sort=True)[0]
+    _require_people(cohort, table["subject_id"][free].nunique(), MIN_PEOPLE)
+    return pd.Series(folds, table.index[free], name="fold").reindex(table.index, fill_value=ALWAYS_TRAINS)
 
 
 def deal_folds(

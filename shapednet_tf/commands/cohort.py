@@ -1,4 +1,4 @@
-"""`shapednet assemble`, `check` and `label`."""
+"""`shapednet assemble`, `check`, `encode` and `label`."""
 
 import json
 import sys
@@ -6,14 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
-from shapednet_tf.commands.options import PLAIN_COHORT, PLAIN_TABLE, CohortFlags, Repeated, TableFlags
+from shapednet_tf.commands.options import PLAIN_COHORT, PLAIN_TABLE, CohortFlags, Repeated, TableFlags, listed
 from shapednet_tf.errors import InputError
 from shapednet_tf.schema.measures import BODY_FAT
 
 
 def assemble(
     *tables: Path,
-    photos: str,
+    photos: str | None = None,
     out: Path,
     target: str = BODY_FAT,
     keep: Repeated = (),
@@ -27,9 +27,10 @@ def assemble(
     Parameters
     ----------
     tables
-        Exports with an id and a date, such as REDCap's and the scanner's.
+        Exports with an id and a date, such as REDCap's and the scanner's; or the folder of a photo station.
     photos
         The folder of photos, or a pattern that says where the id is, as in "camera/{subject_id}/*".
+        A photo station's table names its own.
     out
         The new CSV table.
     target
@@ -114,6 +115,25 @@ def _check_photos(folder: Path, format: str) -> None:
         print(judged)
     if judged.refused:
         sys.exit(2)
+
+
+def encode(cohort: Path, /, *, out: Path, visits: str = "", options: CohortFlags = PLAIN_COHORT) -> None:
+    """Write a shape table: a few dozen numbers in place of each photo, with no id, path or date.
+
+    It is still personal data, as tape measures are.
+
+    Parameters
+    ----------
+    cohort
+        The table: CSV, TSV or XLSX.
+    out
+        The new CSV table. The key to its ids goes beside it, and must stay in the lab.
+    visits
+        The visits in their order, where dates, rows and names do not tell it.
+    """
+    from shapednet_tf.prediction.shape_table import encode
+
+    print(encode(options.read(cohort), out, visits=listed(visits)))
 
 
 def label(

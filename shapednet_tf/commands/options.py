@@ -82,26 +82,26 @@ class CohortFlags(TableFlags):
     target: str | None = None
     photos: str | None = None
 
-    def read(self, path: Path, target: str | Sequence[str] | None = None) -> "Cohort":
-        from shapednet_tf.cohort.cohort import Cohort
+    def read(self, paths: Path | Sequence[Path], target: str | Sequence[str] | None = None) -> "Cohort":
+        from shapednet_tf.cohort.pooling import read_cohorts
 
-        return Cohort.read(
-            path,
+        return read_cohorts(
+            paths,
             target=(self.target or BODY_FAT) if target is None else target,
             photos=self.photos,
             **self.options,
         )
 
-    def read_for(self, run: "Run", path: Path | None) -> "Cohort | None":
+    def read_for(self, run: "Run", paths: Sequence[Path]) -> "Cohort | None":
         """Another cohort for a run, if one is named. Its first target is the first named, or the run's."""
         named = [normalise_name(name) for name in listed(self.target or "")]
         if not set(named) <= {BODY_FAT, *run.config.targets}:
             raise InputError(
                 f'{run.folder} estimates {run.target}. Name its column with --column {run.target}="THEIRS".'
             )
-        if not path:
+        if not paths:
             return None
-        return run.with_targets(self.read(path, [name for name in named if name in run.config.targets]))
+        return run.with_targets(self.read(paths, [name for name in named if name in run.config.targets]))
 
 
 @Parameter(name="*", group="Report")

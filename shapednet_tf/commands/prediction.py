@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from shapednet_tf.commands.options import PLAIN_TABLE, Repeated, TableFlags, pairs
+from shapednet_tf.commands.options import PLAIN_TABLE, Repeated, TableFlags, listed, pairs
 from shapednet_tf.errors import InputError
 from shapednet_tf.progress import say
+from shapednet_tf.ready.location import READY
 from shapednet_tf.tables.options import TABLE_SUFFIXES
 
 
@@ -17,6 +18,7 @@ def predict(
     draw: Path | None = None,
     combine: bool = False,
     input: Repeated = (),
+    visits: str = "",
     flags: TableFlags = PLAIN_TABLE,
 ) -> None:
     """Print one record for each photo. A refused photo has a status and a reason, and no number.
@@ -30,12 +32,14 @@ def predict(
     format
         A table for people, or CSV or JSON for programs.
     draw
-        A folder for a card of each answer.
+        A folder for a one-page sheet of each answer, with its photos.
     combine
         The photos are one exam, of one person on one day: print one answer for them. In a table, one for
-        each person, visit and date.
+        each person, visit and date, with the change since their first visit.
     input
         NAME=VALUE, one of the person's measures, as in sex=female or weight=154lb. May be repeated.
+    visits
+        The order of a table's visits, as in baseline,week 6. By default dates, rows and names tell.
     """
     from shapednet_tf.images.photos import find_photos
 
@@ -52,7 +56,11 @@ def predict(
     if has_table:
         from shapednet_tf.prediction.tables import predict_exams, predict_table
 
-        records = (predict_exams if combine else predict_table)(predictor, files[0], **flags.options)
+        records = (
+            predict_exams(predictor, files[0], visits=listed(visits), **flags.options)
+            if combine
+            else predict_table(predictor, files[0], **flags.options)
+        )
     else:
         records = predictor.predict(files, given)
         records = [predictor.combine(records)] if combine else records
@@ -67,7 +75,11 @@ def predict(
 
 
 def export(
-    run: str, folder: Path | None = None, /, *, format: Literal["saved_model", "litert"] = "saved_model"
+    run: str,
+    folder: Path | None = None,
+    /,
+    *,
+    format: Literal["saved_model", "litert", "web"] = "saved_model",
 ) -> None:
     """Check the run's model and publish it as the next numbered version.
 
@@ -76,25 +88,46 @@ def export(
     run
         ready, or a folder made by fit.
     folder
-        Where the versions go. The default is export/shapednet, or export/shapednet_litert.
+        Where the versions go. The default is export/shapednet, export/shapednet_litert or export/shapednet_web.
     format
-        A SavedModel for TF Serving, or a LiteRT model for a phone.
+        A SavedModel for TF Serving, a LiteRT model for a phone's app, or a static site that runs in the browser.
     """
     from shapednet_tf.run.run import Run
 
     print(Run.open(run).export(folder, format))
 
 
-def app(model: str = "ready", /, *, port: int = 7860) -> None:
-    """Serve a page on this computer alone: drop a photo, see the exam.
+def app(
+    model: str = READY, /, *, collect: Path | None = None, keep_faces: bool = False, port: int = 7860
+) -> None:
+    """Serve a page on this computer alone. It guides the person before the camera, and shows the exam.
 
     Parameters
     ----------
     model
         ready, a run or a SavedModel.
+    collect
+        Be a study's photo station: file each exam's photos and measures in this folder, and show no estimate.
+    keep_faces
+        With --collect, do not cover faces.
     port
         The page's port on 127.0.0.1.
     """
-    from shapednet_tf.app.server import serve
+    from shapednet_tf.app.server import Site, serve
 
-    serve(model, port)
+    if collect and model != READY:
+        raise InputError("A photo station needs no model, and shows no estimate. Leave the model out.")
+    if keep_faces and not collect:
+        raise InputError("--keep-faces is for --collect. Without that, no photo is saved.")
+
+    def site() -> Site:
+        from shapednet_tf.app.sites import page_site, station_site
+        from shapednet_tf.prediction.predictor import Predictor
+
+        if not collect:
+            return page_site(Predictor(model))
+        from shapednet_tf.app.station import Station
+
+        return station_site(Station(collect, Predictor(model), covers_faces=not keep_faces))
+
+    serve(site, port)

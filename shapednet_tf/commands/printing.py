@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from shapednet_tf.schema.columns import BOX, THEIRS
-from shapednet_tf.schema.records import WHO, Estimate, Record, shown
+from shapednet_tf.schema.records import CHANGE_LEVEL, WHO, Estimate, Record, shown, signed
 
 
 def print_json(records: list[Record]) -> None:
@@ -30,6 +30,7 @@ def print_table(records: list[Record]) -> None:
         any(len(record.estimates) > 1 for record in records),
         any(record["inputs"] for record in records),
     )
+    followed = any(record.changes for record in records)
     numbers = ["target", "estimate"] if others else [main]
     table = Table(
         *who,
@@ -37,7 +38,9 @@ def print_table(records: list[Record]) -> None:
         "status",
         *numbers,
         "interval",
-        *["percentile", "measures alone", "photo moved", "from"] * joint,
+        *["percentile", "measures alone", "photo moved"] * joint,
+        *["change", f"its {CHANGE_LEVEL:.0%} interval", "more than noise"] * followed,
+        *["from"] * joint,
         "box",
         "confidence",
         box=None,
@@ -51,9 +54,8 @@ def print_table(records: list[Record]) -> None:
             "-" if confidence is None else f"{confidence:.2f}",
         ]
         for name in record.estimates or [main]:
-            table.add_row(
-                *before, *[name] * others, *_cells(record.estimates.get(name))[: 5 if joint else 2], *after
-            )
+            cells = _cells(record.estimates.get(name))[: 5 if joint else 2]
+            table.add_row(*before, *[name] * others, *cells, *_change_cells(record, name) * followed, *after)
             before, after = [""] * len(before), []
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(
         table
@@ -75,8 +77,15 @@ def _cells(estimate: Estimate | None) -> list[str]:
         "-" if low is None else f"{shown(low)} to {shown(high)}",
         "-" if percentile is None else f"{percentile:.0f}",
         shown(alone),
-        "-" if alone is None else f"{value - alone:+z.{2 if value < 1 else 1}f}",
+        "-" if alone is None else signed(value - alone, value),
     ]
+
+
+def _change_cells(record: Record, name: str) -> list[str]:
+    if not (change := record.changes.get(name)):
+        return ["-"] * 3
+    value, low, high = (signed(part, record[name]) for part in change[:3])
+    return [value, f"{low} to {high}", "yes" if change.beyond_noise else "no"]
 
 
 def _flat(record: Record) -> dict[str, Any]:

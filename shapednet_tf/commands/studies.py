@@ -111,5 +111,5 @@ def robustness(
     from shapednet_tf.studies.robustness import study_robustness
 
     opened = Run.open(run)
-    other = options.read_for(opened, cohort)
+    other = options.read_for(opened, [cohort] if cohort else [])
     print(study_robustness(opened, other, out, count=count, scene=scene))

@@ -1,4 +1,4 @@
-"""`shapednet fit`, `evaluate`, `recalibrate` and `demo`."""
+"""`shapednet fit`, `evaluate`, `recalibrate`, `review` and `demo`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Literal
 from cyclopts import Parameter
 
 from shapednet_tf.commands.options import PLAIN_COHORT, PLAIN_REPORT, CohortFlags, ReportFlags
+from shapednet_tf.errors import InputError
 
 
 @Parameter(name="*", group="Training")
@@ -17,7 +18,7 @@ class TrainingOptions:
     Parameters
     ----------
     preset
-        The default is cutout.
+        The default is cutout, and for shape tables shape.
     epochs
         The default is the preset's. cutout is frozen, and takes none.
     batch_size
@@ -31,7 +32,8 @@ class TrainingOptions:
     inputs
         Measures to read beside the photo, or none. By default sex, age, height_cm and weight_kg, if known.
     folds
-        Cross-validate in this many folds, or 1 for one 80/10/10 split. The default is 5 below 500 people.
+        Cross-validate in this many folds, or 1 for one 80/10/10 split. With site, leave one site out.
+        The default is site from three sites on, and else 5 below 500 people.
     freeze_epochs
         Keep the backbone as it is for this many epochs.
     accumulate
@@ -42,14 +44,14 @@ class TrainingOptions:
         A TOML file with any settings. Flags override it.
     """
 
-    preset: Literal["cutout", "paper", "resnet", "compact"] | None = None
+    preset: Literal["cutout", "shape", "paper", "resnet", "compact"] | None = None
     epochs: int | None = None
     batch_size: int | None = None
     seed: int | None = None
     weights: str | None = None
     views: str | None = None
     inputs: str | None = None
-    folds: int | None = None
+    folds: int | Literal["site"] | None = None
     freeze_epochs: int | None = None
     accumulate: int | None = None
     tensorboard: bool | None = None
@@ -60,9 +62,7 @@ NO_FLAGS = TrainingOptions()
 
 
 def fit(
-    cohort: Path,
-    /,
-    *,
+    *cohorts: Path,
     out: Path,
     resume: bool = False,
     reference_method: str | None = None,
@@ -74,8 +74,8 @@ def fit(
 
     Parameters
     ----------
-    cohort
-        The table of photos and reference values: CSV, TSV or XLSX.
+    cohorts
+        The table of photos and reference values (CSV, TSV or XLSX), or a shape table. Several are pooled.
     out
         The folder for the run.
     resume
@@ -86,7 +86,7 @@ def fit(
     from shapednet_tf.run.folder import FIRST_EXPORT, earlier_config
 
     earlier = earlier_config(out if resume else None, training.weights)
-    read = options.read(cohort, options.target or (earlier.targets if earlier else None))
+    read = options.read(cohorts, options.target or (earlier.targets if earlier else None))
     from shapednet_tf.run.train import train
     from shapednet_tf.training.devices import find_devices
 
@@ -100,9 +100,8 @@ def fit(
 
 def evaluate(
     run: str,
-    cohort: Path | None = None,
     /,
-    *,
+    *cohorts: Path,
     out: Path | None = None,
     examples: bool = False,
     reference_method: str | None = None,
@@ -115,8 +114,8 @@ def evaluate(
     ----------
     run
         ready, or a folder made by fit.
-    cohort
-        Another table, all of which counts as test. People whom the model learned from are left out.
+    cohorts
+        Other tables, all of which counts as test. People whom the model learned from are left out.
     out
         The report's folder. The default is the run, or for another cohort a new folder in RUN/evaluations.
     examples
@@ -127,15 +126,14 @@ def evaluate(
     from shapednet_tf.run.run import Run
 
     opened = Run.open(run)
-    other = options.read_for(opened, cohort)
+    other = options.read_for(opened, cohorts)
     print(opened.evaluate(other, out, examples=examples, reference_method=reference_method, **asked.asked))
 
 
 def recalibrate(
     run: str,
-    cohort: Path,
     /,
-    *,
+    *cohorts: Path,
     out: Path,
     reference_method: str | None = None,
     asked: ReportFlags = PLAIN_REPORT,
@@ -147,8 +145,8 @@ def recalibrate(
     ----------
     run
         ready, or a folder made by fit.
-    cohort
-        A table of at least 12 new people, with the run's targets and inputs. For ready, any of its targets.
+    cohorts
+        Tables of at least 12 new people, with the run's targets and inputs. For ready, any of its targets.
     out
         The folder for the new run.
     reference_method
@@ -158,9 +156,27 @@ def recalibrate(
     from shapednet_tf.run.run import Run
 
     opened = Run.open(run)
-    other = options.read_for(opened, cohort)
-    assert other
+    if not (other := options.read_for(opened, cohorts)):
+        raise InputError("Name the table of the new scans after the run.")
     print(recalibrate(opened, other, out, reference_method=reference_method, report=asked.asked).evaluation)
+
+
+def review(run: Path, /, *, port: int = 7860) -> None:
+    """Serve a page on this computer alone, of the exams to look at again: with their photos, values and ids.
+
+    An exam that is excluded there gets its reason in a copy of the cohort's table.
+
+    Parameters
+    ----------
+    run
+        A folder made by fit or recalibrate.
+    port
+        The page's port on 127.0.0.1.
+    """
+    from shapednet_tf.app.review import Review
+    from shapednet_tf.app.server import serve
+
+    serve(lambda: Review(run).site(), port)
 
 
 def demo(*, out: Path = Path("demo"), count: int = 1273, epochs: int | None = None) -> None:

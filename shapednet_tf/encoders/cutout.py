@@ -1,5 +1,6 @@
 """The `cutout` encoder: two frozen networks, one on the person's outline and one on their appearance."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 
 import tensorflow as tf
@@ -25,7 +26,16 @@ def outline_signs(features: Tensor, view: Tensor) -> dict[str, tf.Tensor]:
     return signs | {"camera_high": tf.where(frontal, signs["camera_high"], 0.0)}
 
 
-class Cutout(Encoder):
+class OutlineEncoder(Encoder):
+    """One that reads the finder's mask."""
+
+    @abstractmethod
+    def _beside_outline(self, sighting: Sighting) -> Tensor:
+        """The model's second input."""
+
+    @abstractmethod
+    def _outline_features(self, outputs: dict[str, Tensor]) -> Tensor: ...
+
     def model_inputs(
         self, canvases: Tensor, aspect: Tensor, box: Tensor, sighting: Sighting | None
     ) -> list[Tensor]:
@@ -33,31 +43,46 @@ class Cutout(Encoder):
         mask = tf.convert_to_tensor(sighting.mask)
         return [
             outline(sighting.box, sighting.window, mask, aspect, self.network.size_px),
-            sighting.appearance,
+            self._beside_outline(sighting),
         ]
 
     def _read(self, canvases: tf.Tensor, aspect: tf.Tensor, sighting: Sighting | None) -> Reading:
         assert sighting
-        pictures, appearance = self.model_inputs(canvases, aspect, sighting.box, sighting)
+        pictures, beside = self.model_inputs(canvases, aspect, sighting.box, sighting)
         sides = [pictures, tf.reverse(pictures, [2])] if self.network.mirror_average else [pictures]
 
         def mean(values: tf.Tensor) -> tf.Tensor:
             return tf.add_n(tf.split(values, len(sides))) / len(sides)
 
-        both = self.forward([tf.concat(sides, axis=0), tf.concat([appearance] * len(sides), axis=0)])
+        both = self.forward([tf.concat(sides, axis=0), tf.concat([beside] * len(sides), axis=0)])
         # The mean is taken on the scale that the output layer was fitted on.
         output = tf.exp(mean(tf.math.log(both["fat"]))) if self.network.log_output else mean(both["fat"])
-        detail = mean(both["detail"])
-        probed = outline_signs(detail[:, :-APPEARANCE_FEATURES], sighting.view)
+        probed = outline_signs(mean(self._outline_features(both)), sighting.view)
         return Reading(
             **of_person(sighting._replace(flaws=sighting.flaws + as_flaws(probed))),
             summary=thinned(mean(both["features"])),
-            features=tf.concat([detail, output], axis=1),
+            features=tf.concat([mean(both["detail"]), output], axis=1),
         )
 
     @property
     def feature_count(self) -> int:
         return self.model.output["detail"].shape[1] + 1
+
+    def describe(self) -> Iterator[str]:
+        yield (
+            f"The model was a variant of {SHAPEDNET}: a person finder, then a convolutional network "
+            f"({self._details()}) that read the person's silhouette from the neck down, at {self._size()}."
+        )
+        if self.network.mirror_average:
+            yield "The features of the silhouette and of its mirror image were averaged."
+
+
+class Cutout(OutlineEncoder):
+    def _beside_outline(self, sighting: Sighting) -> Tensor:
+        return sighting.appearance
+
+    def _outline_features(self, outputs: dict[str, Tensor]) -> Tensor:
+        return outputs["detail"][:, :-APPEARANCE_FEATURES]
 
     @property
     def groups(self) -> dict[str, slice]:
@@ -69,10 +94,5 @@ class Cutout(Encoder):
         }
 
     def describe(self) -> Iterator[str]:
-        yield (
-            f"The model was a variant of {SHAPEDNET}: a person finder, then a convolutional network "
-            f"({self._details()}) that read the person's silhouette from the neck down, at {self._size()}."
-        )
-        if self.network.mirror_average:
-            yield "The features of the silhouette and of its mirror image were averaged."
+        yield from super().describe()
         yield "Beside those stood DINOv2's features of the person, with the background and the face removed."

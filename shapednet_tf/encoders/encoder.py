@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import keras
@@ -19,6 +20,7 @@ from shapednet_tf.network.folding import fold
 
 SHAPEDNET = "ShapedNet (Nascimento and others, arXiv 2310.09709)"
 MAX_SUMMARY = 512
+GLANCE_PX = 504  # the most that the finder reads with two samples a pixel
 
 
 class Reading(NamedTuple):
@@ -52,6 +54,23 @@ class Encoder(ABC):
     def sight(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting | None:
         """Apart from `read`, so that a fit looks for each person once however many networks it trains."""
         return self.finder.find(canvases, aspect) if self.finder else None
+
+    def glance(self, canvases: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Reading | Sighting:
+        """As much as guides a person before a camera. The canvases' side is `glance_px`."""
+        if not self.finder:
+            return self.read(canvases, aspect, size_px, None)
+        seen = self.finder.glance(canvases, aspect)
+        return seen._replace(flaws=seen.flaws + as_flaws({"small": smallness(seen.box, size_px)}))
+
+    @property
+    def glance_px(self) -> int:
+        return GLANCE_PX if self.finder else self.network.canvas_px
+
+    def narrowed(self) -> "Encoder":
+        """The same encoder as a SavedModel holds it."""
+        small = copy(self)
+        small.finder = self.finder and self.finder.narrowed()
+        return small
 
     def read_canvases(self, canvases: Sequence[Canvas]) -> Reading:
         """In NumPy arrays."""

@@ -34,17 +34,26 @@ class Blend:
     width_kernel: np.ndarray  # k: [e, 4]
     width_limits: np.ndarray  # [e, 2]: the least and the most that the exponent may be
     repeat_share: np.ndarray  # r
+    noise_share: np.ndarray  # the most of the error's variance that changes from one exam to the next
     like_guessing: np.ndarray  # 1 where the answers did little or no better than guessing
 
     def estimate(self, members: Members) -> tf.Tensor:
         blended = tf.reduce_sum(tf.gather(self.weights, members.row) * members.values, axis=1)
         return tf.maximum(tf.gather(self.offset, members.row) + blended, 0)
 
-    def half_widths(self, members: Members, estimate: tf.Tensor) -> tf.Tensor:
-        typical, kernel, limits, share = (
+    def half_widths(self, members: Members, estimate: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Of the whole error, and of its noise: the part that another exam would not share."""
+        typical, kernel, limits, share, noise_share = (
             tf.gather(part, members.row)
-            for part in (self.half_width, self.width_kernel, self.width_limits, self.repeat_share)
+            for part in (
+                self.half_width,
+                self.width_kernel,
+                self.width_limits,
+                self.repeat_share,
+                self.noise_share,
+            )
         )
         predictors = tf.concat([members.build, tf.stack([estimate, tf.ones_like(estimate)], axis=1)], axis=1)
         exponent = tf.minimum(tf.maximum(tf.reduce_sum(kernel * predictors, 1), limits[:, 0]), limits[:, 1])
-        return typical * tf.exp(exponent) * tf.sqrt(1 - share + share / members.repeats)
+        width, averaged_out = typical * tf.exp(exponent), share - share / members.repeats
+        return width * tf.sqrt(1 - averaged_out), width * tf.sqrt(noise_share - averaged_out)

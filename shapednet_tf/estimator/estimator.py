@@ -19,6 +19,7 @@ class Estimate(NamedTuple):
 
     value: Tensor
     half_width: Tensor
+    noise: Tensor  # the half-width for the part of the error that another exam would not share
     with_measures: Tensor
     like_guessing: Tensor
     from_measures: Tensor  # the value from the measures alone, where they are known
@@ -64,7 +65,7 @@ class Estimator:
             value = blend.estimate(members)
             found[name] = Estimate(
                 value,
-                blend.half_widths(members, value),
+                *blend.half_widths(members, value),
                 with_measures=members.row % 2 == 1,
                 like_guessing=tf.gather(blend.like_guessing, members.row),
                 from_measures=blend.estimate(members._replace(row=0 * members.row + evidence_row([], True))),
@@ -75,6 +76,7 @@ class Estimator:
             own = source._replace(
                 value=formula.value(source.value, measure),
                 half_width=formula.half_width(source.half_width, measure),
+                noise=formula.half_width(source.noise, measure),
                 from_measures=formula.value(source.from_measures, measure),
             )
             pairs = zip(own, found[name], strict=True) if name in found else ()

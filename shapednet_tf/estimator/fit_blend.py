@@ -1,19 +1,22 @@
 """Steps 2 and 3, fitted on subjects whom neither the network nor the regressions were trained on."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import softmax
+from scipy.stats import chi2
 
 from shapednet_tf.cohort.inputs import input_values
 from shapednet_tf.estimator.blend import Blend, Members, evidence_row
 from shapednet_tf.estimator.estimator import Estimator
 from shapednet_tf.estimator.evidence import Evidence, by_exam, evidence_columns
+from shapednet_tf.estimator.sites import offsets_of
 from shapednet_tf.estimator.starts import ready_weights
 from shapednet_tf.stats.accuracy import beats_guessing
 from shapednet_tf.stats.conformal import half_width, width_model
@@ -23,7 +26,10 @@ CANDIDATES = 2000
 OF_MEASURES, OF_PHOTOS, OF_BOTH, OF_SUM = 0.3, 0.5, 1.0, 0.5
 OF_READY = 0.75  # the prior's share for the very weights that `ready` has
 FEWEST_PEOPLE = 5
+MOST_PEOPLE = 2000  # They set an interval's coverage to within a point or so. More would only take time.
 FEWEST_REPEATED, MOST_REPEAT_SHARE = 10, 0.9
+NOISE_DOUBT = 0.2
+LEAST_NOISE_SHARE = 0.02  # for the measures' own noise, such as a weight's from day to day
 WIDTH_STEP = 0.1  # The limits of a width come from two people, so they are stored no more exactly than this.
 
 
@@ -41,9 +47,17 @@ class Takes(NamedTuple):
 
 
 def fit_blend(
-    estimator: Estimator, target: str, held_out: pd.DataFrame, level: float, ready: Estimator | None = None
+    estimator: Estimator,
+    target: str,
+    held_out: pd.DataFrame,
+    level: float,
+    ready: Estimator | None = None,
+    site_offsets: Mapping[str, float] | None = None,
 ) -> Blend:
-    """`held_out` has a row for each photo, with its evidence. `ready`'s weights are expected to hold."""
+    """`held_out` has a row for each photo, with its evidence. `ready`'s weights are expected to hold.
+
+    The weights are fitted without the `site_offsets`. The intervals have to hold those too.
+    """
     blend, every = blank_blend(len(estimator.facings)), list(takes_of(estimator, target, held_out))
     for takes in every:
         candidates = _candidates(takes.views, bool(takes.row % 2), len(estimator.facings))
@@ -53,7 +67,7 @@ def fit_blend(
             candidates[: round(OF_READY * CANDIDATES)] = usual
         blend.weights[takes.row] = candidates.mean(axis=0)
         if takes.enough:
-            blend.weights[takes.row], estimates = _posterior_mean(candidates, takes)
+            blend.weights[takes.row], estimates = _posterior_mean(candidates, takes, site_offsets or {})
             fit_interval(blend, takes, estimates, level)
     for takes in every:
         # Views that nobody had together are at least as good as the worst of them.
@@ -65,11 +79,26 @@ def fit_blend(
     return blend
 
 
+def enough_people(held_out: pd.DataFrame) -> pd.DataFrame:
+    """The rows of at most `MOST_PEOPLE`, taken evenly through the table."""
+    person, people = held_out["subject_id"].factorize()
+    return held_out[np.isin(person, np.linspace(0, len(people) - 1, min(len(people), MOST_PEOPLE)).round())]
+
+
 def blank_blend(facings: int) -> Blend:
     def zeros(*shape: int) -> np.ndarray:
         return np.zeros((2 << facings, *shape), "float32")
 
-    return Blend(zeros(1 + 2 * facings), zeros(), zeros() + math.inf, zeros(4), zeros(2), zeros(), zeros())
+    return Blend(
+        weights=zeros(1 + 2 * facings),
+        offset=zeros(),
+        half_width=zeros() + math.inf,
+        width_kernel=zeros(4),
+        width_limits=zeros(2),
+        repeat_share=zeros(),
+        noise_share=zeros() + 1,
+        like_guessing=zeros(),
+    )
 
 
 def takes_of(estimator: Estimator, target: str, photos: pd.DataFrame) -> Iterator[Takes]:
@@ -108,11 +137,16 @@ def _candidates(views: Sequence[int], with_measures: bool, facings: int) -> np.n
     return shares @ np.array(members)
 
 
-def _posterior_mean(candidates: np.ndarray, takes: Takes) -> tuple[np.ndarray, np.ndarray]:
+def _posterior_mean(
+    candidates: np.ndarray, takes: Takes, site_offsets: Mapping[str, float]
+) -> tuple[np.ndarray, np.ndarray]:
     """The weights, for Laplace errors of unknown size; and each take's estimate by the other people's."""
     values, (person, people) = takes.members.values, takes.rows["subject_id"].factorize()
-    sizes = np.abs(values @ candidates.T - takes.rows[["reference"]].to_numpy())
-    each = pd.DataFrame(sizes).groupby(person).mean().to_numpy()  # [people, candidates]
+    references = (takes.rows["reference"] - offsets_of(takes.rows, site_offsets)).to_numpy()
+    sizes = np.abs(values @ candidates.T - references[:, None])
+    each = (
+        csr_array((1 / np.bincount(person)[person], (person, np.arange(len(person))))) @ sizes
+    )  # [people, candidates]
     total = each.sum(axis=0) + 1e-9
     weights = softmax(-len(people) * np.log(total)) @ candidates
     without = softmax(-(len(people) - 1) * np.log(np.maximum(total - each, 1e-9)), axis=1) @ candidates
@@ -131,5 +165,13 @@ def fit_interval(blend: Blend, takes: Takes, estimates: np.ndarray, level: float
 
     repeats = rows.assign(estimate=estimates).groupby(["subject_id", "exam", "view"])["estimate"].var()
     within = repeats.groupby("subject_id").mean().dropna()
-    shown = within.mean() / (np.mean(errors**2) or 1) if len(within) >= FEWEST_REPEATED else 0
-    blend.repeat_share[row] = min(shown, MOST_REPEAT_SHARE)
+    variance = np.mean(errors**2) or 1
+    if len(within) >= FEWEST_REPEATED:
+        blend.repeat_share[row] = min(within.mean() / variance, MOST_REPEAT_SHARE)
+        # A few repeats may be steady by luck, so the noise is at the upper end of what they allow.
+        noise = within.mean() * len(within) / chi2.ppf(NOISE_DOUBT, len(within))
+    else:
+        # All that the photos add to the measures could be noise.
+        blend.repeat_share[row] = 0
+        noise = np.var(estimates - takes.members.values[:, 0]) if row % 2 else variance
+    blend.noise_share[row] = np.clip(noise / variance, LEAST_NOISE_SHARE, 1)

@@ -70,7 +70,7 @@ class Photos:
     def sources(self) -> list[Source]:
         # A convolutional map's channels keep their relative sizes.
         backbone, *others = self.named.values()
-        outputs = [Source(backbone, self.pretrained.kernel)] if self.pretrained else []
+        outputs = [Source(backbone, self.pretrained.kernel[backbone])] if self.pretrained else []
         return [Source(backbone, standardised=False), *map(Source, others), *outputs]
 
     def output_named(self, *names: str) -> list[Source]:
@@ -78,7 +78,8 @@ class Photos:
         if not self.pretrained:
             return []
         places = [self.pretrained.names.index(name) for name in names if name in self.pretrained.names]
-        return [Source(self.sources[0].columns, self.pretrained.kernel[:, [place]]) for place in places[:1]]
+        backbone = self.sources[0].columns
+        return [Source(backbone, self.pretrained.kernel[backbone, [place]]) for place in places[:1]]
 
     def earlier_estimates(self, name: str) -> list[Source]:
         return [Source(slice(len(self.earlier[name])), self.earlier[name])] if name in self.earlier else []

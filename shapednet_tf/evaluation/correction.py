@@ -23,7 +23,7 @@ def recalibrated(start: Fitted, rows: pd.DataFrame, settings: Settings) -> Fitte
     estimator, level = start.estimator, settings.interval_level
     measured = [name for name in estimator.targets if rows[name].notna().any()]
     blends = estimator.blends | {name: _corrected(estimator, name, rows, level) for name in measured}
-    limits = _widened(start.limits, fit_limits(estimator, rows, rows, settings.finder is True))
+    limits = _widened(start.limits, fit_limits(estimator, rows, rows, settings))
     return replace(start, estimator=replace(estimator, blends=blends), limits=limits)
 
 
@@ -40,6 +40,12 @@ def _corrected(estimator: Estimator, target: str, rows: pd.DataFrame, level: flo
         blend.offset[takes.row] += offset + tilt * before.offset[takes.row]
         blend.weights[takes.row] *= 1 + tilt
         fit_interval(blend, takes, estimates + left_out, level)
+        # A new reference does not make the photos any noisier.
+        known = (
+            before.noise_share[takes.row] * (before.half_width[takes.row] / blend.half_width[takes.row]) ** 2
+        )
+        if not blend.repeat_share[takes.row] and known < blend.noise_share[takes.row]:
+            blend.noise_share[takes.row] = known
         if takes.views:
             shifts[takes.row] = missed.mean()
     # A view that the new cohort lacks takes the others' shift, which may be their camera's and not the

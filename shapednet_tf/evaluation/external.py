@@ -1,19 +1,20 @@
 """A model on a cohort that it was not fitted on."""
 
-from collections.abc import Callable
-
 import pandas as pd
 
 from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.exams import with_exams
 from shapednet_tf.cohort.views import in_views
-from shapednet_tf.encoders.encoder import joined
+from shapednet_tf.encoders.encoder import Encoder, Reading, joined
+from shapednet_tf.encoders.shape import stored_reading
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.evaluation.results import evidence_table
 from shapednet_tf.images.canvas import Canvas, map_canvases
 from shapednet_tf.inference.model import Model
+from shapednet_tf.prediction.encoding import with_shapes
+from shapednet_tf.prediction.predictor import Predictor
 from shapednet_tf.progress import say
 from shapednet_tf.tables.problems import raise_errors
 from shapednet_tf.wording import counted
@@ -23,11 +24,12 @@ def new_people(
     cohort: Cohort,
     views: tuple[str, ...],
     trained_on: pd.DataFrame,
-    also_known: Callable[[pd.Series], pd.Series] | None,
+    builds_on_ready: bool,
+    of_shapes: Predictor | None,
 ) -> tuple[pd.DataFrame, int]:
     """The rows to test on, with the facts from `check`, and how many people the model already knew.
 
-    `also_known` tells further photos by their SHA-256.
+    `of_shapes` is the model itself, if its encoder is `shape`. It reads the photos now, to know them by their numbers.
     """
     findings = check_cohort(cohort)
     # An unreadable photo is a result here, as it would be in use. Any other error is the table's.
@@ -36,9 +38,11 @@ def new_people(
     raise_errors(cohort.path, [p for p in findings.errors if not p.message.startswith(about_photo)])
     for problem in findings.errors:
         say(f"warning: {problem}")
+    if of_shapes:
+        cohort = with_shapes(cohort, findings.photos, of_shapes)
     known = training_subjects.known_people(cohort, findings.photos, trained_on)
-    if also_known:
-        known |= set(cohort.table["subject_id"][also_known(findings.photos["sha256"])])
+    if builds_on_ready:
+        known |= set(cohort.table["subject_id"][training_subjects.known_to_ready(cohort, findings.photos)])
     table = in_views(cohort, views, needs_each=False).table
     rows = table.assign(**findings.photos.loc[table.index], split="test", used=False)[
         ~table["subject_id"].isin(known)
@@ -62,13 +66,20 @@ def read_cohort(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
     rows = rows.reindex(columns=rows.columns.union([*estimator.targets, *estimator.inputs], sort=False))
     rows = with_exams(rows, [*estimator.targets, *estimator.inputs])
     readable = rows[rows["sha256"].notna()]
-    batches = map_canvases(
-        lambda batch: model.encoder.read_canvases(list(map(_canvas, batch))),
-        readable["path"].tolist(),
-        model.encoder.network.canvas_px,
+    reading = (
+        stored_reading(readable) if model.encoder_id else _read(readable["path"].tolist(), model.encoder)
     )
-    table = evidence_table(readable, joined(batches), model.fitted)
-    return pd.concat([table, rows.drop(readable.index)]).sort_index()
+    return pd.concat(
+        [evidence_table(readable, reading, model.fitted), rows.drop(readable.index)]
+    ).sort_index()
+
+
+def _read(paths: list[str], encoder: Encoder) -> Reading:
+    return joined(
+        map_canvases(
+            lambda batch: encoder.read_canvases(list(map(_canvas, batch))), paths, encoder.network.canvas_px
+        )
+    )
 
 
 def _canvas(item: Canvas | InputError) -> Canvas:

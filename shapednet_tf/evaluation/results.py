@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.inputs import input_values
+from shapednet_tf.cohort.shapes import STORED
 from shapednet_tf.encoders.encoder import Reading
 from shapednet_tf.estimator.estimator import Estimate
 from shapednet_tf.estimator.evidence import Evidence, by_exam, evidence_columns
@@ -40,6 +41,7 @@ def evidence_table(rows: pd.DataFrame, reading: Reading, fitted: Fitted) -> pd.D
         *box_px.T.round(1),
         overlap,
     ]
+    rows = rows.drop(columns=STORED, errors="ignore")
     return pd.concat([rows.assign(**dict(zip(READ, read, strict=True))), found], axis=1)
 
 

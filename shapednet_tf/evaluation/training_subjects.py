@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.shapes import KNOWN_TO_READY, marked_alike, marks
 from shapednet_tf.images.fingerprints import same_pictures
 from shapednet_tf.schema.ids import at_site, id_key
+from shapednet_tf.schema.shapes import WEIGHTS
 
-COLUMNS = ["subject_id", "site", "sha256", "fingerprint"]
+COLUMNS = ["subject_id", "site", "sha256", "fingerprint", "mark"]
+READY_WEIGHTS = WEIGHTS / "ready.npz"
+DIGEST_DIGITS = 12
 
 
 def identify(cohort: Cohort, photos: pd.DataFrame) -> pd.DataFrame:
@@ -17,7 +22,9 @@ def identify(cohort: Cohort, photos: pd.DataFrame) -> pd.DataFrame:
     own = [
         person.removeprefix(at_site(site, "")) for person, site in table.fillna("").itertuples(index=False)
     ]
-    return photos.assign(subject_id=own if cohort.has_ids else None, site=table["site"])[COLUMNS]
+    return photos.assign(
+        subject_id=own if cohort.has_ids else None, site=table["site"], mark=marks(cohort.table)
+    )[COLUMNS]
 
 
 def known_people(cohort: Cohort, photos: pd.DataFrame, learned: pd.DataFrame) -> set[str]:
@@ -37,7 +44,20 @@ def known_people(cohort: Cohort, photos: pd.DataFrame, learned: pd.DataFrame) ->
     same_picture = rows["sha256"].isin(learned["sha256"]) | same_pictures(
         rows["fingerprint"], learned["fingerprint"]
     )
-    return set(cohort.table.loc[same_id | same_picture, "subject_id"])
+    same_shape = marked_alike(rows["mark"], learned["mark"])
+    return set(cohort.table.loc[same_id | same_picture | same_shape, "subject_id"])
+
+
+def seen_by_ready(sha256: pd.Series) -> pd.Series:
+    """Whether `ready` was fitted on each photo. Its error on those would flatter whatever builds on it."""
+    with np.load(READY_WEIGHTS, allow_pickle=False) as saved:
+        return sha256.str[:DIGEST_DIGITS].isin(saved["seen"])
+
+
+def known_to_ready(cohort: Cohort, photos: pd.DataFrame) -> pd.Series:
+    """The same for each row of a cohort. A shape table says so itself."""
+    said = cohort.table.reindex(columns=[KNOWN_TO_READY])[KNOWN_TO_READY].eq(True)
+    return seen_by_ready(photos["sha256"]) | said
 
 
 def write(rows: pd.DataFrame, path: Path) -> None:

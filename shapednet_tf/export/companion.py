@@ -1,12 +1,13 @@
-"""The LiteRT files that travel inside a SavedModel, so that `predict` and `app` need not start TensorFlow."""
+"""The LiteRT file that `predict` and the page run. Inside a SavedModel, it spares them TensorFlow's start."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from shapednet_tf.export.converting import to_litert
-from shapednet_tf.inference.model import Tensors
-from shapednet_tf.inference.signatures import Signatures, Specs, traced
-from shapednet_tf.prediction.lite import FILES
+from shapednet_tf.export.rehearsal import Rehearsal
+from shapednet_tf.inference.signatures import Signatures, traced
+from shapednet_tf.prediction.lite import Graph
+
+COMPANION = "shapednet.tflite"
 
 
 def has_companion(signatures: Signatures) -> bool:
@@ -14,10 +15,16 @@ def has_companion(signatures: Signatures) -> bool:
     return not signatures.encoder.network.bfloat16_weights
 
 
-def write_companion(signatures: Signatures, folder: Path) -> None:
-    graphs: dict[str, tuple[Callable[..., Tensors], Specs]] = {
-        "canvas": (signatures.of_canvas, signatures.canvas_specs),
-        "exam": (signatures.of_exam, signatures.exam_specs),
-    }
-    for name, (function, specs) in graphs.items():
-        (folder / FILES[name]).write_bytes(to_litert({name: traced(function, specs, batch=1)}))
+def write_companion(rehearsal: Rehearsal, path: Path, most_photos: int | None = None) -> None:
+    """With `most_photos` every exam has so many, for a runtime that cannot resize a tensor."""
+    signatures = rehearsal.signatures
+    content = to_litert(
+        {
+            "canvas": traced(signatures.of_canvas, signatures.canvas_specs, batch=1),
+            "exam": traced(signatures.of_exam, signatures.exam_specs(most_photos), batch=1),
+            "glance": traced(signatures.of_glance, signatures.glance_specs, batch=1),
+        },
+        rough=["glance"],
+    )
+    rehearsal.require(Graph(content), most_photos)
+    path.write_bytes(content)

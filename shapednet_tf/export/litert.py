@@ -3,14 +3,13 @@
 from pathlib import Path
 
 import tensorflow as tf
-from ai_edge_litert.interpreter import Interpreter
 
 from shapednet_tf.export.about import write_about
 from shapednet_tf.export.converting import to_litert
 from shapednet_tf.export.rehearsal import Rehearsal
 from shapednet_tf.inference.model import without
 from shapednet_tf.inference.signatures import Signatures, traced
-from shapednet_tf.runtime import native_silence
+from shapednet_tf.prediction.lite import Graph
 from shapednet_tf.schema.records import OUTLINE
 
 
@@ -25,13 +24,11 @@ def write_litert(signatures: Signatures, folder: Path, card: str) -> None:
             batch=1,
         ),
         "with_inputs": with_inputs,
-        "exam": traced(signatures.of_exam, signatures.exam_specs, batch=1),
+        "exam": traced(signatures.of_exam, signatures.exam_specs(), batch=1),
         "self_check": traced(signatures.self_check, {"level": ((), tf.float32)}, batch=1),
     }
     model, rehearsal = to_litert(endpoints), Rehearsal(signatures)
-    with native_silence():
-        runner = Interpreter(model_content=model).get_signature_runner
-        rehearsal.require(runner("with_inputs"), runner("exam"))
-        rehearsal.require_network(runner("self_check"))
+    rehearsal.require(reloaded := Graph(model), of_photo="with_inputs")
+    rehearsal.require_network(reloaded)
     (folder / "model.tflite").write_bytes(model)
-    write_about(signatures, folder, folder, card, lite=False)
+    write_about(signatures, folder, folder, card)

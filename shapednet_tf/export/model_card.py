@@ -5,6 +5,7 @@ from importlib.resources import files
 import pandas as pd
 from jinja2 import StrictUndefined, Template
 
+from shapednet_tf.cohort.exclusions import after_review
 from shapednet_tf.estimator.blend import evidence_row
 from shapednet_tf.inference.model import Model
 from shapednet_tf.report.subgroups import FEWEST_SHOWN
@@ -43,6 +44,7 @@ def _of_cohort(run: RunFolder) -> dict[str, object]:
         "twins": 0 if people["synthetic"].all() else people["synthetic"].sum(),
         "sexes": people["sex"].value_counts().to_dict() if "sex" in people else {},
         "spreads": {name: (v.mean(), v.std()) for name, v in measures.items() if v.count() > 1},
+        "reviewed": after_review(tested).any(),
         "tested": len(tested),
         "answered": len(answered),
         "results": [

@@ -1,13 +1,14 @@
 """Before an export is published, it must give the run's own numbers for a drawn figure."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from shapednet_tf.images.canvas import read_canvas, stack
 from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.prediction.predictor import Runner
 from shapednet_tf.schema.checks import PHOTO_SIGNS
 from shapednet_tf.schema.records import NULL, estimate_fields
 
@@ -43,7 +44,7 @@ class Rehearsal:
     """
 
     def __init__(self, signatures: Signatures) -> None:
-        self._signatures, names = signatures, signatures.fitted.estimator.inputs
+        self.signatures, names = signatures, signatures.fitted.estimator.inputs
         measures = np.array([[TYPICAL.get(name, 1) for name in names] or [NULL]], "float32")
         self.photo = stack([read_canvas(figure(), signatures.encoder.network.canvas_px)]) | {
             "inputs": measures
@@ -52,18 +53,23 @@ class Rehearsal:
         self.exam = {"evidence": self.evidence[:, None].copy(), "inputs": np.full_like(measures, NULL)}
         self.exam["evidence"][..., : len(PHOTO_SIGNS)] = 0
 
-    def require(self, canvas: Callable[..., Mapping], exam: Callable[..., Mapping]) -> None:
-        require_agreement(canvas(**self.photo), {"evidence": self.evidence})
+    def require(self, run: Runner, photos: int | None = None, of_photo: str = "canvas") -> None:
+        """`run` calls an export's signature by name. Its exams are filled up to `photos`."""
+        require_agreement(run(of_photo, **self.photo), {"evidence": self.evidence})
         expected, fields = (
-            self._signatures.of_exam(**self.exam),
-            estimate_fields(self._signatures.fitted.quantities),
+            self.signatures.of_exam(**self.exam),
+            estimate_fields(self.signatures.fitted.quantities),
         )
+        filled = np.pad(self.exam["evidence"], [(0, 0), (0, (photos or 1) - 1), (0, 0)])
         require_agreement(
-            exam(**self.exam), {name: expected[name] for names in fields.values() for name in names}
+            run("exam", **self.exam | {"evidence": filled}),
+            {name: expected[name] for names in fields.values() for name in names},
         )
 
-    def require_network(self, self_check: Callable[..., Mapping]) -> None:
-        require_agreement(self_check(level=CHECK_LEVEL), self._signatures.expected_self_check(CHECK_LEVEL))
+    def require_network(self, run: Runner) -> None:
+        require_agreement(
+            run("self_check", level=CHECK_LEVEL), self.signatures.expected_self_check(CHECK_LEVEL)
+        )
 
 
 def require_agreement(found: Mapping[str, np.ndarray], expected: Mapping[str, np.ndarray]) -> None:

@@ -1,6 +1,6 @@
 """The SavedModel for TF Serving."""
 
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from shapednet_tf.export import companion
@@ -9,24 +9,26 @@ from shapednet_tf.export.converting import to_saved_model
 from shapednet_tf.export.rehearsal import Rehearsal, figure, require_agreement
 from shapednet_tf.export.warmup import write_warmup
 from shapednet_tf.inference.served import Served
-from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.inference.signatures import Signatures, traced
 from shapednet_tf.prediction.exports import ABOUT
-from shapednet_tf.prediction.lite import FILES, Graph
 
 
 def write_saved_model(signatures: Signatures, folder: Path, card: str) -> None:
     """Write the model into `folder`, reload it as Serving does, and compare it with the run."""
-    to_saved_model(signatures.served(), folder)
+    small = replace(signatures, encoder=signatures.encoder.narrowed())
+    served, lite = small.served(), companion.has_companion(signatures)
+    if not lite:
+        served["glance"] = traced(small.of_glance, signatures.glance_specs)
+    to_saved_model(served, folder)
     (extra := (folder / ABOUT).parent).mkdir()
-    rehearsal = Rehearsal(signatures)
-    if lite := companion.has_companion(signatures):
-        companion.write_companion(signatures, folder)
-        rehearsal.require(*(Graph((folder / name).read_bytes()) for name in FILES.values()))
-    write_about(signatures, folder, extra, card, lite)
+    rehearsal, file = Rehearsal(signatures), extra / companion.COMPANION
+    if lite:
+        companion.write_companion(rehearsal, file)
+    write_about(signatures, folder, extra, card, file if lite else None)
     write_warmup(folder)
 
-    reloaded = Served(folder, through_loader=True)
-    rehearsal.require(partial(reloaded, "canvas"), partial(reloaded, "exam"))
-    rehearsal.require_network(partial(reloaded, "self_check"))
+    reloaded = Served(folder, through_loader=True, optimised=False)
+    rehearsal.require(reloaded)
+    rehearsal.require_network(reloaded)
     decoded = reloaded("serving_default", photo_bytes=[figure()])
     require_agreement(decoded, {"confidence": 1 - rehearsal.evidence[:, 0]})

@@ -1,6 +1,8 @@
 """The person finder as a graph: each person's box, and the main person's mask and posture."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -9,7 +11,7 @@ import tensorflow as tf
 
 from shapednet_tf.graph.bystanders import bystanders
 from shapednet_tf.graph.flaws import as_flaws
-from shapednet_tf.graph.frozen import as_function
+from shapednet_tf.graph.frozen import narrowed, own_weights, specs_of, taking_weights
 from shapednet_tf.graph.quality import pixel_signs
 from shapednet_tf.graph.stance import stance_signs
 from shapednet_tf.graph.windows import (
@@ -86,9 +88,31 @@ class Finder:
     """
 
     def __init__(self, model: keras.Model, side_px: int, looks: int = 1) -> None:
-        self.model, self._looks = model, looks
-        self._parts: dict[str, Any] = {part.name: as_function(part) for part in parts_of(model)}
-        self.find = tf.function(self._find, input_signature=canvas_specs(side_px), autograph=False)
+        self.model, parts = model, {part.name: part for part in parts_of(model)}
+        self._calls = {name: taking_weights(part) for name, part in parts.items()}
+        self._weights = {name: own_weights(part) for name, part in parts.items()}
+        weight_specs = specs_of({name: part.trainable_variables for name, part in parts.items()})
+        self._find = tf.function(
+            lambda canvases, aspect, weights: self._search(weights).find(canvases, aspect, looks),
+            input_signature=[*canvas_specs(side_px), weight_specs],
+            autograph=False,
+        )
+
+    def find(self, canvases: Tensor, aspect: Tensor) -> Sighting:
+        return self._find(canvases, aspect, self._read_weights())
+
+    def glance(self, canvases: Tensor, aspect: Tensor) -> Sighting:
+        """One look and a rough mask, with no appearance: a third of the work."""
+        return self._search(self._read_weights()).glance(canvases, aspect)
+
+    def narrowed(self) -> "Finder":
+        """The same finder on weights that are held in int8, for a SavedModel.
+
+        LiteRT's converter would take a minute to make floats of those again.
+        """
+        small = copy(self)
+        small._weights = {part.name: narrowed(part) for part in parts_of(self.model)}
+        return small
 
     def sight(self, canvases: Sequence[Canvas]) -> list[Sighting]:
         """One sighting for each photo, in NumPy arrays."""
@@ -96,43 +120,44 @@ class Finder:
         found = self.find(inputs["canvas"], inputs["aspect"])
         return [Sighting(*fields) for fields in zip(*map(np.asarray, found), strict=True)]
 
-    def _find(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting:
+    def _read_weights(self) -> dict[str, list[tf.Tensor]]:
+        return {name: read() for name, read in self._weights.items()}
+
+    def _search(self, weights: dict[str, list[tf.Tensor]]) -> "_Search":
+        return _Search({name: partial(call, weights=weights[name]) for name, call in self._calls.items()})
+
+
+class _Search:
+    """How the finder's networks are joined."""
+
+    def __init__(self, parts: dict[str, Any]) -> None:
+        self._parts = parts
+
+    def find(self, canvases: tf.Tensor, aspect: tf.Tensor, looks: int) -> Sighting:
         first = last = self._look(canvases, aspect, WHOLE_PHOTO + 0 * aspect[:, None])
-        people, heights = first.people, first.people[..., 3] - first.people[..., 1]
-        box = people[:, 0, :4]
-        for _ in range(1, self._looks):
+        box = first.people[:, 0, :4]
+        for _ in range(1, looks):
             # The detector's box is off by up to a fifth. A rough mask's is steady, and so then is the crop.
-            centre, size = centre_and_size(box)
-            generous = tf.concat([centre - ROUGH_MARGIN * size / 2, centre + ROUGH_MARGIN * size / 2], axis=1)
-            box, _ = _fitted(*self._mask(canvases, aspect, last, generous, [(0, 0)]), box)
+            box, _ = _fitted(*self._rough_mask(canvases, aspect, last, box), box)
             last = self._look(canvases, aspect, window_around(box, aspect, CROP_SHAPE, CROP_MARGIN))
         window, mask = self._mask(canvases, aspect, last, box, SHIFTS_PX)
         box, drawn = _fitted(window, mask, box)
         close = self._parts["encoder"](
             self._parts["figure"](figure(canvases, aspect, box, window, mask[..., None]))
         )
-        appearance = pooled(close["last"])
-
-        others, second = bystanders(people, first.shown, window, mask[..., None])
-        stands = tf.sigmoid(first.logits["upright"][:, 0])
         # The whole photo shows where the frame runs, and the figure alone shows the body undistorted.
-        posture = self._parts["posture"](appearance)
-        view = tf.nn.softmax((last.logits["view"] + posture["view"]) / 2)
-        gaps = tf.concat([box[:, :2], 1 - box[:, 2:]], axis=1)
-        clear = tf.minimum(tf.reduce_min(gaps, axis=1) / CLEAR_GAP, 1)
-        return Sighting(
-            box=box,
-            confidence=tf.where(drawn & (heights[:, 0] >= LEAST_HEIGHT), people[:, 0, 4] * stands, 0.0),
-            second=second,
-            whole=tf.sigmoid((first.logits["whole"] + posture["whole"])[:, 0] / 2 + CLEAR_OF_FRAME * clear),
-            flaws=as_flaws(pixel_signs(canvases, aspect, box) | stance_signs(mask, box, window, view)),
-            upright=stands,
-            view=view,
-            people=tf.concat([tf.concat([box, people[:, 0, 4:]], axis=1)[:, None], others], axis=1),
-            window=window,
-            mask=mask[..., None],
-            appearance=appearance,
-        )
+        posture = self._parts["posture"](appearance := pooled(close["last"]))
+        logits = first.logits | {
+            "whole": (first.logits["whole"] + posture["whole"]) / 2,
+            "view": (last.logits["view"] + posture["view"]) / 2,
+        }
+        seen = _sighting(canvases, aspect, first._replace(logits=logits), box, drawn, window, mask)
+        return seen._replace(appearance=appearance)
+
+    def glance(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting:
+        look = self._look(canvases, aspect, WHOLE_PHOTO + 0 * aspect[:, None])
+        window, mask = self._rough_mask(canvases, aspect, look, box := look.people[:, 0, :4])
+        return _sighting(canvases, aspect, look, *_fitted(window, mask, box), window, mask)
 
     def _look(self, canvases: tf.Tensor, aspect: tf.Tensor, window: tf.Tensor) -> _Look:
         scene = cut(canvases, window, SCENE_PX, _samples(canvases))
@@ -145,6 +170,13 @@ class Finder:
         boxes = tf.clip_by_value(corner + people[..., :4] * size, 0, 1)
         logits = {name: tf.reduce_sum(votes * raw[name], axis=1) for name in ("whole", "upright", "view")}
         return _Look(window, tokens, tf.concat([boxes, people[..., 4:]], axis=2), shown, logits)
+
+    def _rough_mask(
+        self, canvases: tf.Tensor, aspect: tf.Tensor, look: _Look, box: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        centre, size = centre_and_size(box)
+        generous = tf.concat([centre - ROUGH_MARGIN * size / 2, centre + ROUGH_MARGIN * size / 2], axis=1)
+        return self._mask(canvases, aspect, look, generous, [(0, 0)])
 
     def _mask(
         self, canvases: tf.Tensor, aspect: tf.Tensor, look: _Look, box: tf.Tensor, shifts_px: Shifts
@@ -172,7 +204,38 @@ class Finder:
             shown = tf.sigmoid(self._parts["segmenter"](given | look.tokens)[..., 0])
             total += tf.pad(shown, [(0, 0), (spare + y, spare - y), (spare + x, spare - x)])
             count[rows, columns] += 1
-        return (total / count.clip(1))[:, spare:-spare, spare:-spare]
+        within = np.s_[..., spare:-spare, spare:-spare]
+        return tf.convert_to_tensor(total)[within] / count[within].clip(1)
+
+
+def _sighting(
+    canvases: tf.Tensor,
+    aspect: tf.Tensor,
+    look: _Look,
+    box: tf.Tensor,
+    drawn: tf.Tensor,
+    window: tf.Tensor,
+    mask: tf.Tensor,
+) -> Sighting:
+    """`look` is at the whole photo. `box` is that of the `mask`, where one was `drawn`."""
+    main, view = look.people[:, 0], tf.nn.softmax(look.logits["view"])
+    others, second = bystanders(look.people, look.shown, window, mask[..., None])
+    stands = tf.sigmoid(look.logits["upright"][:, 0])
+    gaps = tf.concat([box[:, :2], 1 - box[:, 2:]], axis=1)
+    clear = tf.minimum(tf.reduce_min(gaps, axis=1) / CLEAR_GAP, 1)
+    return Sighting(
+        box=box,
+        confidence=tf.where(drawn & (main[:, 3] - main[:, 1] >= LEAST_HEIGHT), main[:, 4] * stands, 0.0),
+        second=second,
+        whole=tf.sigmoid(look.logits["whole"][:, 0] + CLEAR_OF_FRAME * clear),
+        flaws=as_flaws(pixel_signs(canvases, aspect, box) | stance_signs(mask, box, window, view)),
+        upright=stands,
+        view=view,
+        people=tf.concat([tf.concat([box, main[:, 4:]], axis=1)[:, None], others], axis=1),
+        window=window,
+        mask=mask[..., None],
+        appearance=box[:, :0],
+    )
 
 
 def _samples(canvases: tf.Tensor) -> int:
@@ -226,6 +289,9 @@ def _mask_in(region: tf.Tensor, window: tf.Tensor, mask: tf.Tensor, size_px: Siz
     return cut(mask, to_window(region, window), size_px, fill=0)
 
 
+@tf.function(
+    input_signature=[tf.TensorSpec((None, PATCHES, 4)), tf.TensorSpec((None, PATCHES))], autograph=False
+)
 def _people(boxes: tf.Tensor, shown: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """People [batch, 6, 5] from each patch's box, and the patches' votes [batch, 288, 1] for the first."""
 

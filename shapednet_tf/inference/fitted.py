@@ -1,17 +1,20 @@
 """All that a fit adds to its encoder, and the one function that answers exams."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from shapednet_tf.checks.limits import Limits
+from shapednet_tf.checks.limits import Limits, first_failure
 from shapednet_tf.checks.probes import Probes, facing_in, person_signs
 from shapednet_tf.encoders.encoder import Reading
 from shapednet_tf.estimator.estimator import Estimate, Estimator
 from shapednet_tf.estimator.evidence import Evidence
+from shapednet_tf.graph.finder import Sighting
 from shapednet_tf.network.boxes import Tensor
 from shapednet_tf.schema.checks import PHOTO_SIGNS
+
+SURE_OF_VIEW = 0.7  # so that somebody who is still turning is not taken
 
 
 class Answer(NamedTuple):
@@ -27,6 +30,8 @@ class Fitted:
     estimator: Estimator
     probes: Probes
     limits: Limits
+    # What was taken from each site's references in training, by target. No answer depends on its site.
+    site_offsets: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def quantities(self) -> tuple[str, ...]:
@@ -44,6 +49,15 @@ class Fitted:
             facing=facing,
             estimates=estimates,
         )
+
+    def at_a_glance(self, seen: Reading | Sighting, wanted: Tensor) -> tf.Tensor:
+        """The number of the first check that fails, of those that a small, quick picture can show."""
+        seen = self.probes.with_view(seen) if isinstance(seen, Reading) else seen
+        signs = person_signs(seen, self.views) | {"blurred": 0 * seen.whole}
+        if seen.view.shape[1]:
+            signs["turned"] = tf.cast(tf.reduce_sum(seen.view * wanted, axis=1) < SURE_OF_VIEW, tf.float32)
+        limits = tf.gather(self.limits.of_photo, tf.argmax(facing_in(wanted, self.estimator.facings), axis=1))
+        return first_failure(tf.stack([signs.get(name, 0 * seen.whole) for name in PHOTO_SIGNS], 1) <= limits)
 
     def answer(self, evidence: Tensor, given: Tensor) -> Answer:
         """`evidence` is [exams, photos, numbers], packed. `predict`, reports and exports all call this."""

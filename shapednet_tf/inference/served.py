@@ -25,11 +25,17 @@ class Served:
     """`signature(**inputs)` for the SavedModel in a folder.
 
     `through_loader` runs the start-up steps that Serving's loader runs. It is for models just made here,
-    since those steps are not inspected. `bfloat16` runs the convolutions in it, on a CPU.
+    since those steps are not inspected. `bfloat16` runs the convolutions in it, on a CPU. Unless it is
+    `optimised`, the graph runs as it was saved, which spares the first call of a signature ten seconds.
     """
 
-    def __init__(self, folder: Path, *, through_loader: bool = False, bfloat16: bool = False) -> None:
+    def __init__(
+        self, folder: Path, *, through_loader: bool = False, bfloat16: bool = False, optimised: bool = True
+    ) -> None:
         config = tf.compat.v1.ConfigProto()
+        if not optimised:
+            config.graph_options.rewrite_options.disable_meta_optimizer = True
+            config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
         if bfloat16:
             os.environ.update(CONVOLUTIONS_ONLY)
             rewrite = config.graph_options.rewrite_options

@@ -19,7 +19,8 @@ from shapednet_tf.schema.records import NULL, OUTLINE, guessing_notice
 
 Specs = dict[str, tuple[tuple[int | None, ...], tf.DType]]
 UNKNOWN_SEX = 2.0  # which no cohort has
-PRIVATE = (*OUTLINE, "evidence")  # A mask shows a body, and evidence has numbers for a refused photo too.
+# For the package's own use. A mask shows a body, and evidence has numbers for a refused photo too.
+PRIVATE = (*OUTLINE, "evidence", "noise", "shape")
 
 
 def traced(function: Callable[..., Any], specs: Specs, batch: int | None = None) -> Any:
@@ -41,9 +42,14 @@ class Signatures(Model):
         return {"canvas": ((side, side, 3), tf.uint8), **sizes, "inputs": ((self._input_count,), tf.float32)}
 
     @property
-    def exam_specs(self) -> Specs:
+    def glance_specs(self) -> Specs:
+        side, specs = self.encoder.glance_px, self.canvas_specs
+        sizes = {name: specs[name] for name in ("aspect", "size_px")}
+        return {"canvas": ((side, side, 3), tf.uint8), **sizes, "wanted": ((len(VIEWS),), tf.float32)}
+
+    def exam_specs(self, photos: int | None = None) -> Specs:
         numbers = len(evidence_columns(self.fitted.estimator.targets, self.fitted.estimator.facings))
-        return {"evidence": ((None, numbers), tf.float32), "inputs": self.canvas_specs["inputs"]}
+        return {"evidence": ((photos, numbers), tf.float32), "inputs": self.canvas_specs["inputs"]}
 
     @property
     def reasons(self) -> list[str]:
@@ -105,7 +111,7 @@ class Signatures(Model):
 
     @cached_property
     def from_evidence(self) -> Any:
-        return traced(lambda **tensors: self._in_words(self.of_exam(**tensors)), self.exam_specs)
+        return traced(lambda **tensors: self._in_words(self.of_exam(**tensors)), self.exam_specs())
 
     @cached_property
     def from_files(self) -> Any:
@@ -130,7 +136,9 @@ class Signatures(Model):
         evidence = tf.reshape(records["evidence"], (exams, photos, records["evidence"].shape[1]))
         faults = tf.reshape(tf.where(records["status"] == UNREADABLE, records["reason"], ""), (exams, photos))
         first = tf.argmax(tf.cast(faults != "", tf.int32), axis=1)
-        return _unreadable(self.from_evidence(evidence, inputs), tf.gather(faults, first, batch_dims=1))
+        return _unreadable(
+            without(self.from_evidence(evidence, inputs), *PRIVATE), tf.gather(faults, first, batch_dims=1)
+        )
 
     def _stacked(self, like: tf.Tensor, given: Tensors) -> tf.Tensor:
         if not given:

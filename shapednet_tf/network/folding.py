@@ -12,7 +12,9 @@ from shapednet_tf.network.model import build_model, parts_of
 def fold(model: keras.Model, network: Network) -> keras.Model:
     """The same function, with no normalisation layers."""
     folded = build_model(network, norm=None)
-    folded.get_layer("fat").set_weights(model.get_layer("fat").get_weights())
+    for layer in model.layers:
+        if isinstance(layer, layers.Dense):
+            folded.get_layer(layer.name).set_weights(layer.get_weights())
     for part in parts_of(model):
         copy_folded(part, folded.get_layer(part.name))
     return folded

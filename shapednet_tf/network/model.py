@@ -26,7 +26,8 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
     the input of the fat output.
 
     `cutout` leaves detection to the person finder. Its inputs are the silhouettes and the finder's
-    `appearance` [batch, 1920].
+    `appearance` [batch, 1920]. Those of `shape` are the silhouettes and `side_on` [batch, 1], which is 1 or 0.
+    Its `detail` is a shape table's numbers, and its `outline` the features that they are projected from.
     """
     network = preset if isinstance(preset, Network) else preset_named(preset).settings.network
     pictures = keras.Input((network.height_px, network.width_px, 3), name="pictures")
@@ -36,7 +37,13 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
     means = [layers.GlobalAveragePooling2D(dtype="float32")(features) for features in maps]
     start = "glorot_uniform" if network.fat_start == "glorot" else "zeros"
 
-    if network.reads_cutout:
+    if network.shape_numbers:
+        side_on = keras.Input((1,), name="side_on")
+        both = layers.Dense(2 * network.shape_numbers, dtype="float32", name="shape")(details[0])
+        from_front, from_side = keras.ops.split(both, 2, axis=1)
+        inputs, outputs = [pictures, side_on], {"outline": details[0]}
+        details = means = [from_front + side_on * (from_side - from_front)]
+    elif network.reads_cutout:
         appearance = keras.Input((APPEARANCE_FEATURES,), name="appearance")
         inputs, details, means = (
             [pictures, appearance],
@@ -49,7 +56,7 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
         detections = keras.Model(head_inputs, raw, name="heads")(maps[1:])
         outputs = {f"stride{stride}": output for stride, output in zip(STRIDES, detections, strict=True)}
 
-    detail = layers.Concatenate(dtype="float32")(details) if network.reads_cutout else details[0]
+    detail = layers.Concatenate(dtype="float32")(details) if len(details) > 1 else details[0]
     fat = layers.Dense(1, kernel_initializer=start, dtype="float32", name="fat")(detail)
     if network.log_output:
         fat = TYPICAL_OUTPUT * keras.ops.exp(fat / TYPICAL_OUTPUT)

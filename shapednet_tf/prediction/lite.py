@@ -12,7 +12,6 @@ import numpy as np
 from shapednet_tf.prediction.exports import checked_bytes
 from shapednet_tf.runtime import native_silence
 
-FILES = {"canvas": "assets.extra/canvas.tflite", "exam": "assets.extra/exam.tflite"}
 MOST_COPIES = 4  # of the network, each with its own memory
 MOST_THREADS = 8  # of one copy
 
@@ -20,7 +19,7 @@ Arrays = dict[str, np.ndarray]
 
 
 class Graph:
-    """A .tflite file with one signature. A call waits for a free one of its copies."""
+    """`signature(**inputs)` for a .tflite file. A call waits for a free one of its copies."""
 
     def __init__(self, content: bytes, threads: int = 1, copies: int = 1) -> None:
         """From the file's bytes, which have been checked. LiteRT cannot open every path on Windows."""
@@ -30,18 +29,25 @@ class Graph:
         for _ in range(copies):
             with native_silence():
                 (interpreter := Interpreter(model_content=content, num_threads=threads)).allocate_tensors()
-                self._free.put(interpreter.get_signature_runner())
+                self._free.put(
+                    {
+                        name: interpreter.get_signature_runner(name)
+                        for name in interpreter.get_signature_list()
+                    }
+                )
 
-    def __call__(self, **inputs: np.ndarray) -> Arrays:
-        runner = self._free.get()
+    def __call__(self, signature: str, **inputs: np.ndarray) -> Arrays:
+        runners = self._free.get()
         try:
-            return runner(**{name: inputs[name] for name in runner.get_input_details()})
+            return runners[signature](
+                **{name: inputs[name] for name in runners[signature].get_input_details()}
+            )
         finally:
-            self._free.put(runner)
+            self._free.put(runners)
 
 
 class Lite:
-    """The `canvas` and `exam` signatures of a SavedModel. LiteRT has no text, so that is added here."""
+    """A SavedModel's signatures, from the files inside it. LiteRT has no text, so that is added here."""
 
     def __init__(self, folder: Path, about: Mapping[str, Any], busy: bool = False) -> None:
         """For one photo, the cores share a copy of the network.
@@ -51,18 +57,19 @@ class Lite:
         self._about = about
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         copies = min(cores, MOST_COPIES) if busy else 1
-        canvas, exam = (checked_bytes(folder, name, about) for name in FILES.values())
         self._graphs = {
-            "canvas": Graph(canvas, min(cores // copies, MOST_THREADS), copies),
-            "exam": Graph(exam),
+            name: Graph(checked_bytes(folder, name, about), min(cores // copies, MOST_THREADS), copies)
+            for name in set(about["lite"].values())
         }
 
     def __call__(self, signature: str, **inputs: np.ndarray) -> Arrays:
+        graph = self._graphs[self._about["lite"][signature]]
         rows = [
-            self._graphs[signature](**{name: values[row : row + 1] for name, values in inputs.items()})
-            for row in range(len(inputs["inputs"]))
+            graph(signature, **dict(zip(inputs, row, strict=True)))
+            for row in zip(*(values[:, None] for values in inputs.values()), strict=True)
         ]
-        return self._in_words({name: np.concatenate([row[name] for row in rows]) for name in rows[0]})
+        found = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+        return self._in_words(found) if "status" in found else found
 
     def _in_words(self, found: Arrays) -> Arrays:
         about, count = self._about, len(found["status"])

@@ -14,13 +14,14 @@ from shapednet_tf.images.canvas import Canvas, in_batches, stack, try_canvas
 from shapednet_tf.images.photos import Source, find_photos
 from shapednet_tf.parallel import in_order
 from shapednet_tf.prediction.exports import checked_bytes, open_export
-from shapednet_tf.prediction.lite import FILES, Lite
+from shapednet_tf.prediction.lite import Lite
 from shapednet_tf.progress import say, track
 from shapednet_tf.ready.location import model_folder
 from shapednet_tf.runtime import cpu_has_bfloat16
 from shapednet_tf.schema import records
 from shapednet_tf.schema.inputs import SEX_CODES
 from shapednet_tf.schema.records import NULL, OF_PHOTO, Record
+from shapednet_tf.schema.views import facing_matrix
 from shapednet_tf.tables.inputs import Inputs, read_inputs
 from shapednet_tf.wording import counted, listing
 
@@ -33,11 +34,9 @@ Runner = Callable[..., dict[str, np.ndarray]]
 def _in_tensorflow(folder: Path, about: Mapping[str, Any]) -> Runner:
     from shapednet_tf.inference.served import Served
 
-    for name in about["files"].keys() - FILES.values():
+    for name in about["files"]:
         checked_bytes(folder, name, about)
-    return formats.current_runner(
-        Served(folder, bfloat16=about["bfloat16_weights"] and cpu_has_bfloat16()), about
-    )
+    return Served(folder, bfloat16=about["bfloat16_weights"] and cpu_has_bfloat16())
 
 
 class Predictor:
@@ -57,12 +56,15 @@ class Predictor:
         self.views: list[str] = about["views"]
         self.interval_level: float = about["interval_level"]
         self._side_px: int = about["canvas_px"]
-        self._folder, self._about = folder, about
-        self._served: Runner = Lite(folder, about) if about["lite"] else _in_tensorflow(folder, about)
+        self._folder, self.about = folder, about
+        run = Lite(folder, about) if about["lite"] else _in_tensorflow(folder, about)
+        self._served: Runner = formats.current_runner(run, about)
 
     @cached_property
     def _busy(self) -> Runner:
-        return Lite(self._folder, self._about, busy=True) if self._about["lite"] else self._served
+        if not self.about["lite"]:
+            return self._served
+        return formats.current_runner(Lite(self._folder, self.about, busy=True), self.about)
 
     def predict(self, photos: Source | Iterable[Source], inputs: Given = None) -> list[Record]:
         """One record for each photo, in order. A photo is a path, a folder of photos, or a file's bytes.
@@ -105,6 +107,11 @@ class Predictor:
             (exam,) = self._records(self._served("exam", evidence=evidence, inputs=self._coded([inputs])))
         exam.parts = photos
         return exam.changed(photo=[record["photo"] for record in photos], inputs=inputs)
+
+    def glance(self, frame: Canvas, facing: str) -> dict[str, np.ndarray]:
+        """What guides a person who should be seen from `facing`. The frame's side is `about["glance_px"]`."""
+        found = self._served("glance", **stack([frame]), wanted=facing_matrix([facing]).T)
+        return {name: values[0] for name, values in found.items()}
 
     def _measures(self, given: Given, count: int) -> list[Inputs]:
         """For each photo. What the model does not read, and what it lacks, is said."""

@@ -18,7 +18,7 @@ from shapednet_tf.schema.verdicts import Verdict, verdict_on_record
 from shapednet_tf.tables.problems import in_order, warning
 from shapednet_tf.wording import counted
 
-START_S, PHOTO_S = 10, 0.5  # on a laptop
+START_S, PHOTO_S = 5, 0.35  # on a laptop
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Judged:
 
 
 def check_photos(photos: str | Path | Iterable[str | Path], model: Predictor | None = None) -> Judged:
-    """Judge photos, or folders of them, with no table. With a `cutout` model, its export reads them."""
+    """Judge photos, or folders of them, with no table. `ready` reads them, unless a `cutout` model is given."""
     paths = find_photos([photos] if isinstance(photos, str | os.PathLike) else photos)
     return Judged(dict(zip(paths, _verdicts(paths, model), strict=True)))
 
@@ -44,7 +44,7 @@ def with_protocol_warnings(
     findings: Findings, cohort: Cohort, at_most: int, model: Predictor | None = None
 ) -> Findings:
     """Judge `at_most` photos, spread evenly over the table. Without the person finder, none is judged."""
-    readable = cohort.table[findings.photos["sha256"].notna()]
+    readable = cohort.table.loc[findings.photos["fingerprint"].dropna().index]
     rows = readable.iloc[np.linspace(0, len(readable) - 1, min(at_most, len(readable))).round().astype(int)]
     if rows.empty:
         return findings
@@ -66,11 +66,7 @@ def with_protocol_warnings(
 
 
 def _verdicts(paths: Sequence[Path], model: Predictor | None) -> Iterator[Verdict]:
-    if model:
-        return map(verdict_on_record, model.stream(paths))
-    from shapednet_tf.inference.judge import with_shipped_encoder
-
-    return with_shipped_encoder(paths)
+    return map(verdict_on_record, (model or Predictor("ready")).stream(paths))
 
 
 def _duration(seconds: float) -> str:

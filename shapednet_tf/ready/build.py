@@ -1,4 +1,4 @@
-"""`ready` as a run: the shipped coefficients, behind the default preset's networks."""
+"""`ready` as a run: the shipped coefficients, behind the `shape` encoder."""
 
 import shutil
 import tempfile
@@ -6,15 +6,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from shapednet_tf.network.weights.finder_file import pretrained_finder
-from shapednet_tf.network.weights.keras_file import save_model
-from shapednet_tf.presets import PRESETS, READY_TERMS
+from shapednet_tf.network.weights.finder_file import pretrained_finder, save_finder
+from shapednet_tf.presets import PRESETS
 from shapednet_tf.progress import say, track
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.folder import RunConfig, software_versions
 from shapednet_tf.run.run import Run
 from shapednet_tf.training.pretrained import find_pretrained
-from shapednet_tf.training.shipped import READY_VIEWS, ready_fitted
+from shapednet_tf.training.shipped import READY_VIEWS, ready_on_shapes
 from shapednet_tf.training.stored import save_run
 
 NOTICE = (
@@ -41,7 +40,7 @@ def build_ready(folder: Path) -> None:
     with FileLock(home / ".lock"):
         if folder.exists():
             return
-        say(f"Building the ready model, once. It takes a few minutes, and 350 MB in {home}.")
+        say(f"Building the ready model, once. It takes a minute or two, and 100 MB in {home}.")
         for outdated in [path for path in home.iterdir() if path.is_dir()]:
             shutil.rmtree(outdated)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
@@ -53,10 +52,10 @@ def build_ready(folder: Path) -> None:
 
 
 def _write_run(folder: Path) -> None:
-    fitted, finder = ready_fitted(), pretrained_finder()
+    fitted, finder = ready_on_shapes(), pretrained_finder()
     target, *others = fitted.estimator.targets
-    settings = PRESETS["cutout"].settings.changed(
-        {"views": READY_VIEWS, "inputs": fitted.estimator.inputs, "folds": 0, "altered_photos": 0}
+    settings = PRESETS["shape"].settings.changed(
+        {"views": READY_VIEWS, "inputs": fitted.estimator.inputs, "folds": 0}
     )
     start = find_pretrained(settings, target)
     config = RunConfig(
@@ -68,13 +67,14 @@ def _write_run(folder: Path) -> None:
         cohort="",
         start=start.words,
         start_sha256=start.sha256,
-        start_terms=f"{start.terms} {READY_TERMS}",
+        start_terms=start.terms,
+        encoder_id=start.encoder_id,
         notes=[],
         versions=software_versions(),
         notice=NOTICE,
         provenance=PROVENANCE,
     )
-    save_model(finder, folder / run_files.FINDER)
+    save_finder(finder, folder / run_files.FINDER)
     save_run(folder, config, start.model(settings.network, 0), finder, fitted)
 
 

@@ -22,7 +22,7 @@ def model_folder(name: str | Path) -> Path:
 
 def ready_folder() -> Path:
     """In the user's cache. Each installation has its own, which is built again when the package changes."""
-    sources = sorted(path for pattern in ("*.py", "*.npz", "*.jinja") for path in PACKAGE.rglob(pattern))
-    contents = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    sources = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".npz", ".jinja"))
+    contents = hashlib.sha256(repr([(path.name, path.stat().st_mtime_ns) for path in sources]).encode())
     installation = hashlib.sha256(bytes(PACKAGE.resolve()))
     return user_cache_path("shapednet_tf") / installation.hexdigest()[:8] / contents.hexdigest()[:8] / READY

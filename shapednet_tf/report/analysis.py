@@ -77,6 +77,8 @@ class Analysis:
     photo_rows: pd.DataFrame | None = None
     margin_in_advance: float | None = None
     """The margin that was asked for before any results were seen."""
+    before_review: "Analysis | None" = None
+    """The same with the exams that were excluded after a look at the errors, if any were."""
 
     @cached_property
     def photos(self) -> "Analysis":

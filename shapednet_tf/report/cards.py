@@ -1,7 +1,8 @@
 """Exam cards, after the paper's Fig. 2: the photo, its box, the estimate, its interval and the reference."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,12 +14,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from shapednet_tf.report.terms import BODY_FAT_SCALE, Terms, sentence
 from shapednet_tf.schema.inputs import PHOTO_AND_INPUTS
-from shapednet_tf.schema.records import Estimate, Record, context_fields, shown
+from shapednet_tf.schema.records import CHANGE_LEVEL, Record, context_fields, shown, signed
 
 WIDTH, PHOTO_HEIGHT, PANEL_HEIGHT, FOOTER_HEIGHT, MARGIN = 720, 880, 300, 56, 40
 INK, MUTED, TRACK, BACKDROP = "#1c2733", "#5d6b7a", "#dde3e9", "#eef1f4"
 BLUE, PALE_BLUE, ORANGE, RED = "#0072b2", "#a9d2ea", "#c25400", "#b3261e"
-ROW_HEIGHT, LINE_HEIGHT, NOTICE_SIZE = 44, 28, 19
+ROW_HEIGHT, LINE_HEIGHT, NOTICE_SIZE = 32, 28, 19
+COLUMN_ENDS = (345, 490, 580, WIDTH - MARGIN)
 # Pillow draws shapes without smoothing, so the card is drawn large and then reduced.
 OVERSAMPLE = 2
 
@@ -80,9 +82,9 @@ def exam_card(
     level: float = 0.9,
 ) -> Image.Image:
     """Draw an answer under its photos. `level` is that of the `record`'s interval."""
-    others = list(record.estimates.items())[1:] if isinstance(record, Record) else []
+    tables = list(_tables(record, level)) if isinstance(record, Record) else []
     notice = _wrapped(record.get("notice") or "", NOTICE_SIZE)
-    rows_px = ROW_HEIGHT * len(others) + 16 * bool(others)
+    rows_px = sum(ROW_HEIGHT * len(rows) + 16 for rows in tables)
     card = _Card(rows_px + LINE_HEIGHT * len(notice) + 16 * bool(notice))
     card.box(0, 0, WIDTH, PHOTO_HEIGHT, fill=BACKDROP)
     across = math.ceil(math.sqrt(len(pictures)))
@@ -96,12 +98,15 @@ def exam_card(
     if record["status"] == "ok":
         known = None if reference is None or np.isnan(reference) else reference
         _result(card, record, Terms(target), known, level)
-        _others(card, others)
+        _draw_tables(card, tables)
     else:
         _refusal(card, record)
     _footer(card, bool(record.get("synthetic")))
     if record.get("model_id"):
-        card.text(WIDTH - MARGIN, PHOTO_HEIGHT + 22, f"Model {record['model_id']}", 14, MUTED, anchor="rs")
+        day = record.get("date") or date.today().isoformat()
+        card.text(
+            WIDTH - MARGIN, PHOTO_HEIGHT + 22, f"{day} · Model {record['model_id']}", 14, MUTED, anchor="rs"
+        )
     return card.image.reduce(OVERSAMPLE)
 
 
@@ -161,18 +166,50 @@ def _result(
     _ruler(card, estimate, interval, reference, terms)
 
 
-def _others(card: _Card, estimates: list[tuple[str, Estimate]]) -> None:
-    for row, (name, (value, low, high, place, _)) in enumerate(estimates):
-        terms, top = Terms(name), PHOTO_HEIGHT + PANEL_HEIGHT + row * ROW_HEIGHT
-        card.box(MARGIN, top, WIDTH - MARGIN, top + 0.5, fill=TRACK)
-        card.text(MARGIN, top + 31, shorten(sentence(terms.quantity), 22, placeholder="…"), 19, INK)
-        card.text(
-            385, top + 31, f"{shown(value)} {terms.value_unit}".strip(), 20, BLUE, bold=True, anchor="rs"
-        )
-        if low is not None:
-            card.text(555, top + 31, f"{shown(low)} to {shown(high)}", 17, MUTED, anchor="rs")
-        if place is not None:
-            card.text(WIDTH - MARGIN, top + 31, f"percentile {place:.0f}", 17, MUTED, anchor="rs")
+def _tables(record: Record, level: float) -> Iterator[list[list[str]]]:
+    """The results, and then the changes. Each table's first row is its headings."""
+
+    def named(name: str) -> str:
+        return shorten(sentence(Terms(name).quantity), 20, placeholder="…")
+
+    if len(record.estimates) > 1 or record.get("estimator") == PHOTO_AND_INPUTS:
+        yield [["", "Result", f"{level:.0%} interval", "Percentile", "Photos added"]] + [
+            [
+                named(name),
+                f"{shown(value)} {Terms(name).value_unit}".strip(),
+                "" if low is None else f"{shown(low)} to {shown(high)}",
+                "" if percentile is None else f"{percentile:.0f}",
+                "" if alone is None else signed(value - alone, value),
+            ]
+            for name, (value, low, high, percentile, alone) in record.estimates.items()
+        ]
+    if record.changes:
+        yield [
+            ["Since the first visit", "Change", f"{CHANGE_LEVEL:.0%} interval", "", "More than noise?"]
+        ] + [
+            [
+                named(name),
+                f"{signed(value, record[name])} {Terms(name).unit}".strip(),
+                f"{signed(low, record[name])} to {signed(high, record[name])}",
+                "",
+                "Yes" if beyond_noise else "No",
+            ]
+            for name, (value, low, high, beyond_noise) in record.changes.items()
+        ]
+
+
+def _draw_tables(card: _Card, tables: list[list[list[str]]]) -> None:
+    top = PHOTO_HEIGHT + PANEL_HEIGHT
+    for rows in tables:
+        for row, (name, *cells) in enumerate(rows):
+            card.text(MARGIN, top + 23, name, 17 if row else 13, INK if row else MUTED)
+            for column, (cell, end) in enumerate(zip(cells, COLUMN_ENDS, strict=True)):
+                main = row > 0 and column == 0
+                size, words = 17 if main else 15 if row else 13, cell.replace("-", "\N{MINUS SIGN}")
+                card.text(end, top + 23, words, size, BLUE if main else MUTED, bold=main, anchor="rs")
+            card.box(MARGIN, top + ROW_HEIGHT, WIDTH - MARGIN, top + ROW_HEIGHT + 0.5, fill=TRACK)
+            top += ROW_HEIGHT
+        top += 16
 
 
 def _ruler(

@@ -39,6 +39,10 @@ class RunFacts:
     notes: Sequence[str] = ()
     in_table: tuple[int, int] | None = None
     """People and photos, before any were left out."""
+    excluded: tuple[int, int] = (0, 0)
+    """Those of them that the table excludes in advance."""
+    site_offsets: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """By target and site: what was taken from the references in training."""
     recalibration: str = ""
     """For a recalibrated run, a sentence on what was done."""
     saliency: Mapping[str, np.ndarray] | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from shapednet_tf.report import change
+from shapednet_tf.report import change, exclusions
 from shapednet_tf.report.analysis import Analysis
 from shapednet_tf.report.facts import RunFacts
 from shapednet_tf.report.formatting import with_unit
@@ -36,6 +36,9 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
     yield f"Estimates of {terms.quantity} by {method} were compared with {terms.reference}."
     if facts:
         yield design(analysis, facts)
+        if facts.excluded[1]:
+            yield f"Before that, {counted(facts.excluded[1], 'photo')} had been excluded, with a reason in the table."
+        yield from (finding.text for finding in exclusions.findings(analysis))
 
 
 def design(analysis: Analysis, facts: RunFacts) -> str:
@@ -43,6 +46,8 @@ def design(analysis: Analysis, facts: RunFacts) -> str:
     fitted = photos[photos["used"].eq(True) & (photos["split"] == "train")]
     who = f"{counted(fitted['subject_id'].nunique(), 'subject')} ({counted(len(fitted), 'photo')})"
     folds = f"Results are out-of-fold, pooled over a {facts.folds}-fold cross-validation by {subject}"
+    if facts.settings.folds_by_site:
+        folds = f"Results are from leave-one-site-out cross-validation, pooled over {facts.folds} sites"
     if facts.external:
         left_out = f" Those it had learned from were left out ({facts.left_out_people:,})."
         return f"The model had been fitted on another cohort.{left_out if facts.left_out_people else ''}"

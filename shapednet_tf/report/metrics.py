@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.report import change, combined_views, comparison, obesity, refusals
+from shapednet_tf.report import change, combined_views, comparison, obesity, refusals, sites
 from shapednet_tf.report.analysis import SERVED, Analysis, accuracy_of
 from shapednet_tf.report.page import Finding
 from shapednet_tf.schema.columns import SPLITS
@@ -57,10 +57,16 @@ def metrics(analysis: Analysis, findings: list[Finding]) -> dict[str, Any]:
     }
     result["change"], result["obesity"] = change.metrics(analysis), obesity.metrics(analysis)
     result["comparisons"] = comparison.metrics(analysis)
+    result["sites"] = {
+        site: _served_metrics(rows) | {"offset": sites.offsets(analysis).get(site)}
+        for site, rows in sites.by_site(analysis).items()
+    }
     if facts:
+        whole = analysis.before_review
+        result["served_before_review"] = whole and _served_metrics(_tested(whole))
         served = {name: ways[SERVED] for name, ways in analysis.estimators.items()}
         result["model_id"] = facts.model_id
-        result["served"] = {name: _served_metrics(way) for name, way in served.items()}
+        result["served"] = {name: _served_metrics(_tested(way)) for name, way in served.items()}
         result["served_agreement"] = {name: agreement_metrics(way) for name, way in served.items()}
         result["like_guessing"] = [name for name, way in served.items() if way.like_guessing]
         result["refusals"] = refusals.metrics(analysis)
@@ -83,8 +89,8 @@ def _tested(way: Analysis) -> pd.DataFrame:
     return way.rows[way.rows["split"] == "test"]
 
 
-def _served_metrics(way: Analysis) -> dict[str, float]:
-    return split_metrics(rows := _tested(way)) | {"refused": rows["estimate"].isna().mean()}
+def _served_metrics(rows: pd.DataFrame) -> dict[str, float]:
+    return split_metrics(rows) | {"refused": rows["estimate"].isna().mean()}
 
 
 def _photo_metrics(photos: Analysis, target: str) -> dict[str, Any]:

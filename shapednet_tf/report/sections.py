@@ -16,6 +16,7 @@ from shapednet_tf.report import (
     published,
     refusals,
     saliency,
+    sites,
     tables,
     tripod,
 )
@@ -41,6 +42,7 @@ def sections(
         yield _baselines(analysis)
         yield from comparison.sections(analysis)
         yield from obesity.sections(analysis)
+        yield from sites.sections(analysis)
         yield from _subgroups(analysis)
         yield from _intervals(analysis)
     if analysis.facts and not analysis.judged.empty:
@@ -70,7 +72,7 @@ def _cohort(analysis: Analysis) -> Section:
     text = f"Values are mean ± SD, with each {terms.subject} counted once."
     if facts and facts.cross_validated:
         text += (
-            f" The run was cross-validated in {facts.folds} folds: test holds each {terms.subject}'s result "
+            f" The run was cross-validated in {facts.folds} folds{', one for each site' * facts.settings.folds_by_site}: test holds each {terms.subject}'s result "
             "from a model that never saw them, and train holds the deployed model's on the same exams."
         )
     if facts and facts.left_out_people:

@@ -55,6 +55,9 @@ def flow(analysis: Analysis) -> pd.DataFrame:
     photos, facts = analysis.photos, analysis.facts
     assert facts
     used, tested, parts = photos.rows[photos.rows["used"].eq(True)], photos.judged, {}
+    if whole := analysis.before_review:
+        gone = whole.photos.rows.drop(photos.rows.index).drop_duplicates(["exam", "photo"])
+        parts["Excluded after a look at the errors"] = gone
     if not facts.external:
         fitted = "Recalibrated on" if facts.recalibration else "Fitted on"
         parts[f"{fitted}, in the deployed model" if facts.folds else fitted] = used[used["split"] == "train"]
@@ -65,6 +68,8 @@ def flow(analysis: Analysis) -> pd.DataFrame:
     parts["Of those, given a number"] = tested[tested["exam"].isin(served)]
     parts["Of those, with a reference"] = tested[tested["exam"].isin(analysis.scored["exam"])]
     steps = [("In the table", facts.in_table[0], None, facts.in_table[1])] if facts.in_table else []
+    if facts.excluded[1]:
+        steps.append(("Excluded, with a reason in the table", facts.excluded[0], None, facts.excluded[1]))
     counts = [(step, *its[["subject_id", "exam"]].nunique(), len(its)) for step, its in parts.items()]
     return pd.DataFrame([*steps, *counts], columns=["step", "people", "exams", "photos"]).convert_dtypes()
 

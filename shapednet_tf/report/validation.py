@@ -9,6 +9,7 @@ from typing import Unpack
 import pandas as pd
 from PIL import Image
 
+from shapednet_tf.cohort.exclusions import after_review
 from shapednet_tf.files import replacing, write_json
 from shapednet_tf.report import references, verdict
 from shapednet_tf.report.analysis import METHODS, SERVED, Analysis, complete, subjects_of
@@ -100,7 +101,11 @@ def analyse(
     assert exams is not None, "A run's report is about its exams."
     served = complete(exams.assign(reference=exams[result_name(facts.target)]), twins=twins)
     terms = replace(terms, method=METHODS[SERVED], readings="exams")
-    return Analysis(served, terms, facts, asked or Asked(), rows)
+    whole = Analysis(served, terms, facts, asked or Asked(), rows)
+    if not (gone := served.loc[after_review(served), "exam"]).size:
+        return whole
+    served, rows = (its[~its["exam"].isin(gone)] for its in (served, rows))
+    return replace(whole, rows=served, photo_rows=rows, before_review=whole)
 
 
 def _first_margin(folder: Path, asked: Asked) -> float | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shapednet_tf.report import change, comparison, composition, refusals
+from shapednet_tf.report import change, comparison, composition, exclusions, refusals, sites
 from shapednet_tf.report.analysis import FEWEST_TO_JUDGE, METHODS, OVERALL_MEAN, SEX_MEAN, Analysis
 from shapednet_tf.report.formatting import number, span, with_interval, with_unit
 from shapednet_tf.report.page import Finding, contest
@@ -29,9 +29,9 @@ def findings(analysis: Analysis) -> list[Finding]:
         nothing = Finding("There is nothing to judge: no row has both an estimate and a reference.", "bad")
         refused = analysis.facts and len(analysis.judged) and (analysis.judged["status"] != "ok").all()
         return [nothing] * (not refused) + [*refusals.findings(analysis), *_notices(analysis)]
-    checks = [_error, _sample]
+    checks = [_error, _sample, exclusions.findings]
     if analysis.enough:
-        checks += [_guessing, _flatness, _other_targets, composition.findings, _subgroups]
+        checks += [_guessing, _flatness, _other_targets, composition.findings, sites.findings, _subgroups]
         checks += [change.findings, comparison.findings, _mape, _tape]
     checks += [_notices, _intervals, refusals.findings, _margin]
     found = [finding for check in checks for finding in check(analysis)]

@@ -44,6 +44,8 @@ def run_facts(run: RunFolder, model: Model) -> RunFacts:
         versions=config.versions,
         notes=config.notes,
         in_table=config.in_table,
+        excluded=config.excluded,
+        site_offsets=config.site_offsets,
         recalibration=config.recalibration,
         saliency=run.saliency,
         network_target=config.network_target,

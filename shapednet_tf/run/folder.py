@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,8 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from shapednet_tf import __version__, formats
+from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.pooling import read_cohorts
 from shapednet_tf.cohort.split import ALWAYS_TRAINS
 from shapednet_tf.cohort.table import read_table
 from shapednet_tf.config import Settings
@@ -30,7 +33,7 @@ SPLIT = "split.csv"
 TRAINING_SUBJECTS = "learned.jsonl"
 HISTORY = "history.csv"
 MODEL = "model.keras"
-FINDER = "finder.keras"
+FINDER = "finder.npz"
 ESTIMATOR = "estimator.npz"
 CHECKS = "checks.npz"
 SALIENCY = "saliency.npz"
@@ -75,6 +78,12 @@ class RunConfig:
     table_options: dict[str, Any] = field(default_factory=dict)  # how the cohort was read
     other_targets: list[str] = field(default_factory=list)
     in_table: tuple[int, int] | None = None  # people and photos
+    excluded: tuple[int, int] = (0, 0)  # of those, with a reason that was given in advance
+    further_cohorts: list[str] = field(
+        default_factory=list
+    )  # the paths of the tables that were pooled with the first
+    encoder_id: str = ""  # for a run that reads shape tables
+    site_offsets: dict[str, dict[str, float]] = field(default_factory=dict)  # by target, and then by site
     recalibration: str = ""  # in words
     blending: str = (
         "An exam's answer was a weighted sum of those estimates. Each combination of views, with and without "
@@ -91,6 +100,10 @@ class RunConfig:
     @property
     def targets(self) -> tuple[str, ...]:
         return self.target, *self.other_targets
+
+    @property
+    def cohorts(self) -> list[Path]:
+        return [Path(path) for path in (self.cohort, *self.further_cohorts) if path]
 
     def save(self, folder: Path) -> None:
         values = asdict(self)
@@ -116,6 +129,12 @@ class RunFolder:
                 }
                 return TypeAdapter(RunConfig).validate_python(own | {"settings": Settings().changed(values)})
         raise InputError(f"{self.path} was made by a newer shapednet_tf. Upgrade the package to open it.")
+
+    def cohort(self) -> Cohort:
+        """The run's own tables, as they are now."""
+        if gone := [path for path in self.config.cohorts if not path.exists()]:
+            raise InputError(f"This needs the run's table, which is no longer at {gone[0]}.")
+        return read_cohorts(self.config.cohorts, self.config.target, **self.config.table_options)
 
     @cached_property
     def split(self) -> pd.DataFrame:
@@ -227,6 +246,19 @@ def _require(holds: bool, otherwise: str) -> None:
 
 def fold_file(fold: int) -> str:
     return f"{CHECKPOINT}/fold{fold}.csv"
+
+
+def facts_of(cohort: Cohort) -> dict[str, Any]:
+    """The fields of a `RunConfig` that say which tables it was fitted on."""
+    first, *further = (str(path.resolve()) for path in cohort.paths)
+    return {
+        "cohort": first,
+        "further_cohorts": further,
+        "table_options": {"photos": cohort.photo_pattern, **cohort.options},
+        "in_table": cohort.size,
+        "excluded": cohort.excluded,
+        "fitted_on": date.today().isoformat(),
+    }
 
 
 def write_people(folder: Path, rows: pd.DataFrame, trained_on: pd.DataFrame) -> None:

@@ -3,24 +3,26 @@
 import shutil
 import tempfile
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
 import pandas as pd
 
-from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.exclusions import after_review
+from shapednet_tf.cohort.pooling import Tables
 from shapednet_tf.cohort.split import deal_folds
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import external, training_subjects
 from shapednet_tf.evaluation.correction import recalibrated
 from shapednet_tf.evaluation.results import cross_validated, results_of
+from shapednet_tf.network.weights.finder_file import save_finder
 from shapednet_tf.report.asked import Asked
 from shapednet_tf.report.terms import in_words
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.columns import asked_columns
 from shapednet_tf.run.folder import RunFolder
 from shapednet_tf.run.run import Run
+from shapednet_tf.schema.checks import POOR
 from shapednet_tf.schema.measures import BODY_FAT
 from shapednet_tf.tables.visits import check_visits
 from shapednet_tf.training.stored import save_run
@@ -34,12 +36,12 @@ OF_THE_PERSON = [
     "wrong_view",
     "off_protocol",
 ]  # which no change of site excuses
-SHARED_FILES = (run_files.FINDER, run_files.HISTORY, run_files.SALIENCY)
+SHARED_FILES = (run_files.HISTORY, run_files.SALIENCY)
 
 
 def recalibrate(
     run: Run | str | Path,
-    cohort: Cohort | str | Path,
+    cohort: Tables,
     out: str | Path,
     *,
     reference_method: str | None = None,
@@ -51,12 +53,14 @@ def recalibrate(
     cohort = run.with_targets(cohort)
     asked_columns(cohort, report or {})
     rows, known = run.new_people(cohort)
-    _require_people(cohort, rows := rows.dropna(subset="sha256"), run)
-    settings = run.settings.changed({"folds": FOLDS})
-    check_visits(rows, (report or {}).get("visits"), cohort.target)
-    raw = external.read_cohort(rows, run.signatures)
+    _require_people(cohort, photos := rows.dropna(subset="sha256"), run)
+    settings = run.settings.changed({"folds": FOLDS, "folds_by_site": False})
+    check_visits(photos, (report or {}).get("visits"), cohort.target)
+    raw = external.read_cohort(photos, run.signatures)
     raw["fold"] = raw["subject_id"].map(deal_folds(raw, cohort.network_target, FOLDS, settings.seed))
-    raw["used"] = ~results_of(raw, run.fitted).predictions["status"].isin(OF_THE_PERSON)
+    # A `shape` model keeps the protocol's limits, so it would refuse a poor photo afterwards too.
+    unusable = OF_THE_PERSON + [POOR] * bool(run.config.encoder_id)
+    raw["used"] = ~(results_of(raw, run.fitted).predictions["status"].isin(unusable) | after_review(raw))
     _require_people(cohort, usable := raw[raw["used"]], run)
 
     fitted, rows = recalibrated(run.fitted, usable, settings), raw.assign(split="train")
@@ -68,11 +72,10 @@ def recalibrate(
         cohort.target,
     )
 
+    refused = (~raw["used"] & ~after_review(raw)).sum()
     people = counted(usable["subject_id"].nunique(), "subject")
     notes = [f"Left out: {counted(known, 'subject')} whom the earlier run had learned from."] * bool(known)
-    notes += [f"Refused, and so not used to recalibrate: {counted(len(raw) - len(usable), 'photo')}."] * (
-        len(usable) < len(raw)
-    )
+    notes += [f"Refused, and so not used to recalibrate: {counted(refused, 'photo')}."] * bool(refused)
     config = replace(
         run.config,
         settings=settings,
@@ -80,11 +83,8 @@ def recalibrate(
         other_targets=[name for name in run.config.targets if name != cohort.target],
         notice=_notice(run, cohort),
         synthetic=run.config.synthetic or bool(rows["synthetic"].any()),
-        cohort=str(cohort.path.resolve()),
-        table_options={"photos": cohort.photo_pattern, **cohort.options},
-        in_table=(cohort.summary.people, len(cohort.table)),
+        **run_files.facts_of(cohort),
         reference_method=reference_method or run.config.reference_method,
-        fitted_on=date.today().isoformat(),
         notes=notes,
         recalibration=(
             f"That model was fitted on another cohort. It was then recalibrated on {people} of a new one: "
@@ -93,7 +93,7 @@ def recalibrate(
             "new cohort called for it."
         ),
     )
-    identified = training_subjects.identify(cohort, check_cohort(cohort).photos).loc[rows.index]
+    identified = training_subjects.identify(cohort.with_table(photos), photos)
     out.mkdir(parents=True, exist_ok=True)
     # It is built aside, so that a stop leaves no half-made run.
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
@@ -102,7 +102,8 @@ def recalibrate(
             if (run.folder / name).exists():
                 shutil.copy(run.folder / name, made)
         run_files.write_people(made, rows, pd.concat([RunFolder(run.folder).trained_on, identified]))
-        finder = run.signatures.encoder.finder
+        if finder := run.signatures.encoder.finder:
+            save_finder(finder.model, made / run_files.FINDER)
         save_run(made, config, run.model, finder.model if finder else None, fitted)
         Run(made, finder).finish(results, cohort, report or {})
         for path in sorted(made.iterdir(), key=lambda path: path.name == run_files.CONFIG):

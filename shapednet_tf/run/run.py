@@ -12,6 +12,8 @@ import pandas as pd
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.inputs import with_inputs
 from shapednet_tf.cohort.matching import locate
+from shapednet_tf.cohort.pooling import Tables, read_cohorts
+from shapednet_tf.cohort.shapes import SHAPE_ROW, has_shape
 from shapednet_tf.encoders.choice import encoder_for
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import external
@@ -20,10 +22,12 @@ from shapednet_tf.export.litert import write_litert
 from shapednet_tf.export.model_card import model_card
 from shapednet_tf.export.publishing import publish
 from shapednet_tf.export.saved_model import write_saved_model
+from shapednet_tf.export.web import write_web
 from shapednet_tf.graph.finder import Finder
 from shapednet_tf.images.photos import Source
 from shapednet_tf.inference.fitted import Fitted
 from shapednet_tf.inference.signatures import Signatures
+from shapednet_tf.prediction.encoding import require_encoder
 from shapednet_tf.prediction.predictor import Given, Predictor
 from shapednet_tf.progress import say
 from shapednet_tf.ready.location import model_folder
@@ -41,11 +45,14 @@ from shapednet_tf.schema.records import Record
 from shapednet_tf.stats.equations import equation_offsets
 from shapednet_tf.tables.results import kept_columns
 from shapednet_tf.tables.visits import DATE, check_visits
-from shapednet_tf.training.shipped import seen_by_ready
 from shapednet_tf.training.stored import digests, load_fitted, model_id, stored_finder, stored_model
 
-EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert}
-EXPORT_FOLDERS = {"saved_model": "export/shapednet", "litert": "export/shapednet_litert"}
+EXPORTERS = {"saved_model": write_saved_model, "litert": write_litert, "web": write_web}
+EXPORT_FOLDERS = {
+    "saved_model": "export/shapednet",
+    "litert": "export/shapednet_litert",
+    "web": "export/shapednet_web",
+}
 
 
 class Run:
@@ -76,7 +83,9 @@ class Run:
         its_id = self.config.model_id or model_id(
             digests(self.model, finder.model if finder else None, fitted)
         )
-        return Signatures(encoder, fitted, its_id, self.config.synthetic, self.config.notice)
+        return Signatures(
+            encoder, fitted, its_id, self.config.synthetic, self.config.notice, self.config.encoder_id
+        )
 
     @property
     def fitted(self) -> Fitted:
@@ -116,7 +125,7 @@ class Run:
 
     def evaluate(
         self,
-        cohort: Cohort | str | Path | None = None,
+        cohort: Tables | None = None,
         out: str | Path | None = None,
         *,
         examples: bool = False,
@@ -149,7 +158,9 @@ class Run:
                 external=True,
                 left_out_people=known,
                 notes=(),
-                in_table=(cohort.summary.people, len(cohort.table)),
+                in_table=cohort.size,
+                excluded=cohort.excluded,
+                site_offsets={},
                 equation_offsets=equation_offsets(self.predictions.query("split == 'train'"))
                 if self.config.cohort
                 else {},
@@ -178,7 +189,9 @@ class Run:
         return _located(self.predictions, Path(self.config.cohort).parent)
 
     def export(
-        self, folder: str | Path | None = None, format: Literal["saved_model", "litert"] = "saved_model"
+        self,
+        folder: str | Path | None = None,
+        format: Literal["saved_model", "litert", "web"] = "saved_model",
     ) -> Path:
         """Check the model and publish it as the next numbered version under `folder`."""
         if format not in EXPORTERS:
@@ -235,16 +248,12 @@ class Run:
         )
 
     def _own_cohort(self) -> Cohort:
-        if not Path(self.config.cohort).exists():
-            raise InputError(
-                f"That column needs the run's table, which is no longer at {self.config.cohort}."
-            )
-        return Cohort.read(self.config.cohort, target=self.target, **self.config.table_options)
+        return self._files.cohort().without_excluded()
 
-    def with_targets(self, cohort: Cohort | str | Path) -> Cohort:
+    def with_targets(self, cohort: Tables) -> Cohort:
         """The cohort with those of the run's targets that it has. It keeps its own first, if that is one."""
-        if not isinstance(cohort, Cohort):
-            cohort = Cohort.read(cohort, target="")
+        cohort = read_cohorts(cohort, "").without_excluded()
+        require_encoder(cohort, self.config.encoder_id, self.folder.name)
         names = [cohort.target] * (cohort.target in self.config.targets) + list(self.config.targets)
         known = [name for name in names if name in cohort.table and cohort.table[name].notna().any()]
         return cohort.with_target(known or self.target)
@@ -253,8 +262,10 @@ class Run:
         """A cohort's rows less those of people whom the model learned from, and how many people those are."""
         cohort = with_inputs(self.with_targets(cohort), self.settings.inputs)
         builds_on_ready = self.config.from_ready or bool(self.config.provenance)
-        also_known = seen_by_ready if builds_on_ready else None
-        return external.new_people(cohort, self.settings.views, self._files.trained_on, also_known)
+        of_shapes = self.predictor if self.config.encoder_id and not has_shape(cohort.table).all() else None
+        return external.new_people(
+            cohort, self.settings.views, self._files.trained_on, builds_on_ready, of_shapes
+        )
 
     def _facts(self) -> RunFacts:
         return run_facts(self._files, self.signatures)
@@ -263,6 +274,8 @@ class Run:
 def _located(predictions: pd.DataFrame, photos_at: Path) -> pd.DataFrame:
     """The readable test rows, with the `path` of each photo."""
     tested = predictions[predictions["split"] == "test"].dropna(subset="estimate")
+    if (tested := tested[~tested["photo"].str.fullmatch(SHAPE_ROW)]).empty:
+        raise InputError("This needs photos, and a shape table has none.")
     paths = locate(tested["photo"], photos_at)
     if gone := next((path for path in paths if not Path(path).exists()), None):
         raise InputError(f"{gone} is no longer there. Name the cohort's table where it is now.")

@@ -8,12 +8,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from shapednet_tf.cohort.cohort import Cohort
+from shapednet_tf.cohort.pooling import Tables, read_cohorts
+from shapednet_tf.cohort.shapes import has_shape
 from shapednet_tf.config import Network, given_settings
 from shapednet_tf.errors import InputError, TrainingError
 from shapednet_tf.graph.finder import Finder
-from shapednet_tf.network.weights.finder_file import pretrained_finder
-from shapednet_tf.network.weights.keras_file import save_model
+from shapednet_tf.network.weights.finder_file import pretrained_finder, save_finder
 from shapednet_tf.progress import say
 from shapednet_tf.report.asked import Asked
 from shapednet_tf.run import folder as run_files
@@ -32,7 +32,7 @@ from shapednet_tf.wording import counted, listing
 
 
 def train(
-    cohort: Cohort | str | Path,
+    cohort: Tables,
     out: str | Path,
     preset: str | None = None,
     *,
@@ -45,6 +45,7 @@ def train(
 ) -> Run:
     """Check, split, train, evaluate, report and export, into the folder `out`.
 
+    `cohort` is a table of photos or a shape table, or a list of such.
     `settings` are those of `config.Settings`, such as `epochs=50` or `network={"height_px": 256}`. They
     override the TOML file `config`, which overrides the preset. With `resume`, a stopped run goes on.
     A fit whose `weights` are an earlier run takes that run's targets and views, unless others are named.
@@ -54,10 +55,8 @@ def train(
     changes = given_settings({"preset": preset, "config": config, **settings})
     resumes = resume and (folder / run_files.CONFIG).exists()
     stored = run_files.earlier_config(folder if resume else None, changes.get("weights"))
-    if not isinstance(cohort, Cohort):
-        cohort = Cohort.read(cohort, target=target or (stored.targets if stored else BODY_FAT))
-    elif target:
-        cohort = cohort.with_target(target)
+    cohort = read_cohorts(cohort, target or (stored.targets if stored else BODY_FAT))
+    cohort = (cohort.with_target(target) if target else cohort).without_excluded()
     if stored and not resumes:
         changes = {"views": stored.settings.views} | changes
     if resumes:
@@ -65,7 +64,7 @@ def train(
         say(f"Preset {chosen.preset}: as in the run that is resumed.")
     else:
         _require_new(folder)
-        chosen = choose_settings(changes)
+        chosen = choose_settings(changes, has_shape(cohort.table).any())
     asked_columns(cohort, report or {})  # A wrong name is refused before anything is trained.
     plan = make_plan(cohort, chosen, devices, reference_method or "")
     if resumes:
@@ -83,7 +82,8 @@ def train(
     network, trains = plan.config.settings.network, bool(plan.config.settings.epochs)
     finder = _finder(folder, network) if plan.config.settings.finder else None
     with _explained(folder), device_errors(), ExitStack() as held:
-        cache = held.enter_context(CanvasCache(plan.rows["path"].tolist(), network.canvas_px, finder, trains))
+        unread = plan.rows["path"][~has_shape(plan.rows)].tolist()
+        cache = held.enter_context(CanvasCache(unread, network.canvas_px, finder, trains))
         plan, usable = screened(plan, cache)
         devices.agree(len(usable), "the photos that the person finder accepts")
         if devices.is_chief:
@@ -133,14 +133,18 @@ def _begin(folder: Path, plan: Plan, finder: Finder | None) -> None:
     resuming.remember_cohort(folder, plan)
     run_files.write_people(folder, plan.rows, plan.trained_on)
     if finder:
-        save_model(finder.model, folder / run_files.FINDER)
+        save_finder(finder.model, folder / run_files.FINDER)
     plan.config.save(folder)
 
 
 def _announce(plan: Plan, devices: Devices) -> None:
     settings, people = plan.config.settings, plan.rows.groupby("split")["subject_id"].nunique()
     who = "twins" if plan.config.synthetic else "people"
-    if settings.folds:
+    if settings.folds_by_site:
+        say(
+            f"{people.sum():,} {who}: each of {settings.folds} sites is left out in turn, then one model on all of them."
+        )
+    elif settings.folds:
         say(f"{people.sum():,} {who}: {settings.folds}-fold cross-validation, then one model on all of them.")
     else:
         shares = (f"{people[split]:,} {split}" for split in ("train", "validation", "test"))

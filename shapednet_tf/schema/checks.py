@@ -34,6 +34,7 @@ class Check:
     sign: str
     limit: float | None  # None where `checks/fit_limits.py` sets it from held-out people
     reason: str
+    instruction: str = "Not a photo for this model"  # for somebody before the camera, to read from there
 
 
 UNLIKE = (
@@ -56,8 +57,15 @@ OF_PHOTO = (
         0.7,
         "No upright person of a usable size was found. Retake the photo the right way up, with one person "
         "standing in it and filling most of its height.",
+        "Step into view",
     ),
-    Check(POOR, "dark", 3.5, "The photo is too dark. Retake it with more light on the person."),
+    Check(
+        POOR,
+        "dark",
+        3.5,
+        "The photo is too dark. Retake it with more light on the person.",
+        "More light, please",
+    ),
     # So far from the training photos, a network's own heads are only guessing at what follows.
     Check("unfamiliar", "far", None, UNLIKE),
     Check(
@@ -65,6 +73,7 @@ OF_PHOTO = (
         "second",
         0.5,
         "There seems to be more than one person in the photo. Retake it with nobody else in the frame.",
+        "One person only",
     ),
     Check(
         "cut_off",
@@ -72,27 +81,42 @@ OF_PHOTO = (
         0.4,
         "Part of the body seems to be outside the frame, or hidden. Retake the photo with all of it in view, "
         "from head to feet.",
+        "Step back",
     ),
     Check(
         POOR,
         "small",
         100 / 240,
         "The person is under 240 pixels tall. Use the photo at the size that the camera saved it.",
+        "Come closer",
     ),
-    Check(POOR, "blurred", 3.7, "The photo is blurred. Retake it in focus, with the camera held still."),
+    Check(
+        POOR,
+        "blurred",
+        3.7,
+        "The photo is blurred. Retake it in focus, with the camera held still.",
+        "Blurred: wipe the lens",
+    ),
     Check(
         "wrong_view",
         "turned",
         0.75,
         "The person seems to face a way that the model was not fitted on. Retake the photo from the {views}.",
     ),
-    Check(POOR, "tilted", 8.0, "The person leans in the picture. Retake it with the camera held straight."),
+    Check(
+        POOR,
+        "tilted",
+        8.0,
+        "The person leans in the picture. Retake it with the camera held straight.",
+        "Stand straight",
+    ),
     Check(
         OFF_PROTOCOL,
         "lopsided",
         0.7,
         "Only one lower leg can be seen. If the other is hidden or raised, retake the photo with the feet a "
         f"little apart. {LIMB_DIFFERENCE}",
+        "Feet apart",
     ),
     Check(
         OFF_PROTOCOL,
@@ -100,6 +124,7 @@ OF_PHOTO = (
         0.3,
         "Only one whole arm can be seen. If the other is hidden or against the body, retake the photo with "
         f"both held away from your sides. {LIMB_DIFFERENCE}",
+        "Hold both arms out",
     ),
     Check(
         OFF_PROTOCOL,
@@ -107,24 +132,31 @@ OF_PHOTO = (
         0.75,
         "No gap shows between the arms and the waist. Retake the photo with both arms straight, and the "
         "hands about 30 cm from the hips.",
+        "Hold your arms out",
     ),
     Check(
         OFF_PROTOCOL,
         "legs_closed",
         0.7,
         "No gap shows between the legs. Retake the photo with the feet hip-width apart.",
+        "Feet apart",
     ),
     Check(
         OFF_PROTOCOL,
         "loose",
         0.8,
         "Loose clothes seem to hide the outline. Retake the photo in close-fitting sportswear or underwear.",
+        "Wear tighter clothes",
     ),
-    Check(OFF_PROTOCOL, "camera_low", 0.5, CAMERA.format("low")),
-    Check(OFF_PROTOCOL, "camera_high", 0.4, CAMERA.format("high")),
+    Check(OFF_PROTOCOL, "camera_low", 0.5, CAMERA.format("low"), "Raise the camera"),
+    Check(OFF_PROTOCOL, "camera_high", 0.4, CAMERA.format("high"), "Lower the camera"),
     Check("unfamiliar", "distance", None, UNLIKE),
     Check(
-        POOR, "dim", None, "The photo is darker than those the model learned from. Retake it with more light."
+        POOR,
+        "dim",
+        None,
+        "The photo is darker than those the model learned from. Retake it with more light.",
+        "More light, please",
     ),
     Check("unfamiliar", "beyond_range", 0.0, UNLIKE),
     Check("altered", "wider", None, STRETCHED.format("wider")),
@@ -134,9 +166,14 @@ OF_PHOTO = (
         "shirt",
         None,
         "Loose cloth seems to hide the waist. Retake the photo in close-fitting clothes.",
+        "Wear tighter clothes",
     ),
     Check(
-        "altered", "card", None, "Something seems to be held before the body. Retake the photo without it."
+        "altered",
+        "card",
+        None,
+        "Something seems to be held before the body. Retake the photo without it.",
+        "Hold nothing",
     ),
 )
 OF_EXAM = (

@@ -17,8 +17,12 @@ REDCAP = {
     "visit": ("redcap_event_name", "event_name"),
     "site": ("redcap_data_access_group", "data_access_group"),
 }
-TEXT_COLUMNS = ("photo", "subject_id", "visit", "site")
+TEXT_COLUMNS = ("photo", "subject_id", "visit", "site", "exclude")
 NUMBER_COLUMNS = (*MEASURES, *BOX)
+YES_OR_NO: dict[str | bool, str] = {
+    True: "1 t y yes verdadeiro sim wahr ja",
+    False: "0 f n no falso não falsch nein",
+}
 # For each column of words: every value, and its other spellings in English, Portuguese and German.
 WORD_COLUMNS: dict[str, dict[str | bool, str]] = {
     "sex": {
@@ -37,10 +41,8 @@ WORD_COLUMNS: dict[str, dict[str | bool, str]] = {
         "validation": "val valid validação validierung",
         "test": "testing teste",
     },
-    "synthetic": {
-        True: "1 t y yes verdadeiro sim wahr ja",
-        False: "0 f n no falso não falsch nein",
-    },
+    "synthetic": YES_OR_NO,
+    "seen_by_ready": YES_OR_NO,
 }
 KNOWN_COLUMNS = (*TEXT_COLUMNS, *NUMBER_COLUMNS, *WORD_COLUMNS)
 # Names that labs use for columns that would otherwise be passed over in silence. A unit may follow each.

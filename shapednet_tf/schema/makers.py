@@ -43,6 +43,7 @@ GROUPS = (
     *("ethnicity", "ethnic_group", "race", "race_ethnicity"),
     *("arm", "study_arm", "study_group", "treatment_arm", "treatment_group"),
 )
+STATION_TABLE = "cohort.csv"  # in the folder of `app --collect`
 OF_A_PHOTO = ("photo", "view", *BOX)
 PASSED_ON = (*(name for name in KNOWN_COLUMNS if name not in OF_A_PHOTO), *COMPOSITION, *GROUPS)
 

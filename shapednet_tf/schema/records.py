@@ -1,6 +1,8 @@
 """A prediction as Python and JSON have it. docs/python.md describes its fields."""
 
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ FIELDS = (
 OF_PHOTO = ("box", "confidence", "label", "view")  # which an exam's record does not have
 WHO = ("subject_id", "visit", "date")  # only for the rows of a table
 OUTLINE = ("mask", "window")  # the finder's mask, and the part of the photo that it covers
+CHANGE_LEVEL = 0.95  # of the interval of a change, as for a least significant change
 DECIMALS = {"box": 1, "confidence": 3}
 
 
@@ -27,11 +30,20 @@ class Estimate(NamedTuple):
     from_measures: float | None = None  # what the measures alone give
 
 
+class Change(NamedTuple):
+    value: float
+    low: float
+    high: float
+    beyond_noise: bool
+
+
 class Record(dict[str, Any]):
     """A dict of the fields, which also knows its `quantities`: the targets, then what follows from them."""
 
     outline: tuple[np.ndarray, np.ndarray] | None = None  # only where it was asked for
     evidence = np.zeros(0)  # what a readable photo adds to an exam
+    shape: np.ndarray | None = None  # of a readable photo, from a `shape` model: its numbers
+    noise: Mapping[str, float] = MappingProxyType({})  # of each estimate: its SD from one exam to the next
     parts: Sequence["Record"] = ()  # of an exam: each photo's own record
 
     def __init__(self, fields: Mapping[str, Any], quantities: Sequence[str]) -> None:
@@ -51,6 +63,12 @@ class Record(dict[str, Any]):
             if self.get(name) is not None
         }
 
+    @property
+    def changes(self) -> dict[str, Change]:
+        """Each quantity that has been compared with the person's first visit."""
+        each = {name: Change._make(map(self.get, change_fields(name))) for name in self.quantities}
+        return {name: change for name, change in each.items() if change.value is not None}
+
     def changed(self, **fields: Any) -> "Record":
         record = Record(self | fields, self.quantities)
         vars(record).update(vars(self))
@@ -68,15 +86,34 @@ def context_fields(name: str) -> tuple[str, str]:
     return f"{name}_percentile", f"{name}_inputs_alone"
 
 
+def change_fields(name: str) -> tuple[str, str, str, str]:
+    """The fields of a quantity's change, of that change's interval, and of whether it is beyond noise."""
+    return f"{name}_change", f"{name}_change_low", f"{name}_change_high", f"{name}_changed"
+
+
+def normal_reach(level: float) -> float:
+    """How many SDs an interval at this level reaches each way."""
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
 def field_names(quantities: Sequence[str]) -> list[str]:
     (main, *_), *others = estimate_fields(quantities).values()
-    further = (*others, *map(context_fields, quantities))
+    further = (*others, *map(context_fields, quantities), *map(change_fields, quantities))
     return [*FIELDS[:3], main, *FIELDS[3:], *(name for names in further for name in names)]
 
 
 def shown(value: float | None) -> str:
     """An estimate as every table, card and page gives it. A ratio needs a second decimal."""
     return "-" if value is None else f"{value:.{2 if 0 < value < 1 else 1}f}"
+
+
+def signed(step: float, like: float) -> str:
+    """A difference between values `like` this one."""
+    return f"{step:+z.{2 if 0 < like < 1 else 1}f}"
+
+
+def decimals_of(field: str) -> int:
+    return 0 if field.endswith("_percentile") else DECIMALS.get(field, 2 + field.startswith(WAIST_TO_HEIGHT))
 
 
 def guessing_notice(target: str) -> str:
@@ -86,7 +123,10 @@ def guessing_notice(target: str) -> str:
 def unreadable(reason: str, quantities: Sequence[str], synthetic: bool, model_id: str) -> Record:
     texts = dict.fromkeys(["label", "view", "estimator", "notice"], "")
     known = texts | {"status": UNREADABLE, "reason": reason, "synthetic": synthetic, "model_id": model_id}
-    return Record(dict.fromkeys(field_names(quantities)) | known, quantities)
+    of_change = {name for quantity in quantities for name in change_fields(quantity)}
+    return Record(
+        {name: None for name in field_names(quantities) if name not in of_change} | known, quantities
+    )
 
 
 def from_outputs(outputs: Mapping[str, np.ndarray], quantities: Sequence[str]) -> list[Record]:
@@ -96,6 +136,10 @@ def from_outputs(outputs: Mapping[str, np.ndarray], quantities: Sequence[str]) -
             record := Record({name: _plain(name, outputs[name][row]) for name in names}, quantities)
         )
         record.evidence = outputs["evidence"][row] if "evidence" in outputs else record.evidence
+        record.shape = outputs["shape"][row] if "shape" in outputs else None
+        record.noise = {
+            name: float(sd) for name, sd in zip(quantities, outputs["noise"][row], strict=True) if sd != NULL
+        }
     return records
 
 
@@ -104,12 +148,4 @@ def _plain(name: str, value: Any) -> Any:
         return value.decode()
     if value.dtype.kind in "bU":
         return value.item()
-    return (
-        None
-        if np.all(value == NULL)
-        else value.astype(float)
-        .round(
-            0 if name.endswith("_percentile") else DECIMALS.get(name, 2 + name.startswith(WAIST_TO_HEIGHT))
-        )
-        .tolist()
-    )
+    return None if np.all(value == NULL) else value.astype(float).round(decimals_of(name)).tolist()

@@ -9,6 +9,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from shapednet_tf.cohort.exclusions import in_advance
 from shapednet_tf.cohort.split import ALWAYS_TRAINS, deal_folds
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing
@@ -61,6 +62,7 @@ def study_baselines(
         raise InputError("--folds must be 2 or more, and --seed 0 or more.")
 
     given = read_rows(source, target, *inputs, **options)
+    given = given.without(in_advance(given.table))
     names = input_names(given, target, inputs)
     rows, notes = _usable_rows(given, target)
     if results:

@@ -12,6 +12,7 @@ from shapednet_tf.schema.columns import (
     REDCAP,
     TEXT_COLUMNS,
     WORD_COLUMNS,
+    YES_OR_NO,
     column_meant,
     normalise_name,
     spellings,
@@ -41,33 +42,30 @@ def typed_column(
     is_text = name in (*TEXT_COLUMNS, *REDCAP["visit"], *REDCAP["site"]) or ID_NAME.fullmatch(name)
     if name in NUMBER_COLUMNS or (measured and name not in TEXT_COLUMNS):
         return numbers(name, cells, table_mark)
-    if not is_text and all(_is_amount(name, cell) for cell in cells.values()):
+    if not is_text and all(_is_amount(name, cell) for cell in set(cells.values())):
         return numbers(name, cells, table_mark)
     return pd.Series({row: str(cell) or None for row, cell in cells.items()}, dtype="str"), []
 
 
 def numbers(name: str, cells: Mapping[int, Cell], table_mark: str | None) -> Typed:
-    by_row = {row: numerals.readings(cell, _unit(name)) for row, cell in cells.items()}
-    mark = numerals.decimal_mark(by_row.values()) or table_mark
-    values, problems = dict.fromkeys(cells, np.nan), []
-    for row, readings in by_row.items():
+    by_cell = {cell: numerals.readings(cell, _unit(name)) for cell in set(cells.values())}
+    mark = numerals.decimal_mark(by_cell.values()) or table_mark
+    values, faults = dict.fromkeys(by_cell, np.nan), {}
+    for cell, readings in by_cell.items():
         if len(set(readings.values())) == 1:
-            values[row] = next(iter(readings.values()))
+            values[cell] = next(iter(readings.values()))
         elif readings and mark:
-            values[row] = readings[mark]
+            values[cell] = readings[mark]
         elif readings:
             low, high = sorted(readings.values())
-            cause = f'{name} is "{cells[row]}", which may mean {low:g} or {high:.0f}'
-            problems.append(error(row, f"{cause}; write {low:.4f} or {high:.0f}.", name))
-        elif not numerals.is_missing(cells[row]):
-            problems.append(
-                error(
-                    row,
-                    f'{name} is "{cells[row]}", which is not a number; correct it, or add it to --missing.',
-                    name,
-                )
-            )
-    return pd.Series(values, dtype=float), problems
+            faults[cell] = f"which may mean {low:g} or {high:.0f}; write {low:.4f} or {high:.0f}"
+        elif not numerals.is_missing(cell):
+            faults[cell] = "which is not a number; correct it, or add it to --missing"
+    wrong = cells.items() if faults else ()
+    problems = [
+        error(row, f'{name} is "{cell}", {faults[cell]}.', name) for row, cell in wrong if cell in faults
+    ]
+    return pd.Series(list(map(values.get, cells.values())), list(cells), float), problems
 
 
 def _in_unit(cell: Cell, unit: str) -> Cell:
@@ -113,4 +111,4 @@ def _words(name: str, cells: Mapping[int, Cell]) -> Typed:
         ]
     else:
         problems = [error(row, f'{name} is "{cell}"; write {choices}.') for row, cell in strays.items()]
-    return values.eq(True) if name == "synthetic" else values.astype("str"), problems
+    return values.eq(True) if WORD_COLUMNS[name] is YES_OR_NO else values.astype("str"), problems

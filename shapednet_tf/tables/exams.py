@@ -1,6 +1,7 @@
 """The columns of `exams.csv` that are not answers: those of the person and the day."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import pandas as pd
 
@@ -16,7 +17,8 @@ def exam_rows(photos: pd.DataFrame) -> pd.DataFrame:
     """One row for each exam and split, in the order and on the index of their first photos."""
     by_exam = photos.groupby(["exam", "split"], sort=False)
     exams = by_exam.first().drop(columns=list(OF_ONE_PHOTO), errors="ignore")
-    views = by_exam["view"].agg(lambda its: "+".join(sorted(set(its))))
+    seen = pd.get_dummies(photos["view"]).groupby([photos["exam"], photos["split"]], sort=False).any()
+    views = pd.Series(["+".join(compress(seen.columns, row)) for row in seen.to_numpy()], seen.index)
     exams = exams.copy().assign(photos=by_exam.size(), views=views).reset_index()
     return exams.set_axis(photos.drop_duplicates(["exam", "split"]).index)
 

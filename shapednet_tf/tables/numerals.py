@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 Cell = str | int | float
 
@@ -29,7 +30,8 @@ def is_number(cell: Cell) -> bool:
     return bool(readings(cell))
 
 
-def readings(cell: Cell, unit: str = "%") -> dict[str, float]:
+@lru_cache(2**16)  # The columns of a large table have many cells in common.
+def readings(cell: Cell, unit: str = "%") -> Mapping[str, float]:
     """The cell's value under each decimal mark that can read it: none for a word, two for 1.234."""
     if not isinstance(cell, str):
         return dict.fromkeys(OTHER_MARK, float(cell))
@@ -42,7 +44,7 @@ def readings(cell: Cell, unit: str = "%") -> dict[str, float]:
     return {mark: value for mark, value in values.items() if math.isfinite(value)}
 
 
-def decimal_mark(all_readings: Iterable[dict[str, float]]) -> str | None:
+def decimal_mark(all_readings: Iterable[Mapping[str, float]]) -> str | None:
     """The mark that the cells show beyond doubt, as 23,5 does. None if they show neither, or both."""
     marks = {mark for values in all_readings if len(values) == 1 for mark in values}
     return marks.pop() if len(marks) == 1 else None

@@ -8,7 +8,7 @@ import pandas as pd
 from shapednet_tf.schema.columns import KNOWN_COLUMNS, REDCAP
 from shapednet_tf.schema.ids import EACH_ROW, ID_NAME, at_site, id_key
 from shapednet_tf.schema.measures import MEASURES
-from shapednet_tf.tables.problems import Problem, error, warning
+from shapednet_tf.tables.problems import Problem, error, plain_row, warning
 from shapednet_tf.wording import listing
 
 GIVEN_ONCE = ("sex", "height_cm")
@@ -56,11 +56,11 @@ def with_people(table: pd.DataFrame, measured: Collection[str]) -> tuple[pd.Data
         ]
         own = table["subject_id"].groupby([spelling, keys]).transform("first")
         ids = ids.mask(shared & spelling.notna(), pd.Series(list(map(at_site, spelling, own)), table.index))
-    for person, spellings in table["subject_id"].groupby(ids).unique().items():
-        if len(spellings) > 1:
-            problems.append(
-                warning(None, f"The ids {listing(list(spellings))} are taken for one person, {person}.")
-            )
+    several = table["subject_id"].groupby(ids).transform("nunique") > 1
+    for person, spellings in table["subject_id"][several].groupby(ids).unique().items():
+        problems.append(
+            warning(None, f"The ids {listing(list(spellings))} are taken for one person, {person}.")
+        )
     table = table.assign(subject_id=ids.astype("str"))
     for name in table.columns.intersection(GIVEN_ONCE):
         table[name] = table[name].fillna(table.groupby("subject_id")[name].transform("first"))
@@ -95,7 +95,7 @@ def differing(table: pd.DataFrame, name: str, keys: list[str]) -> Iterator[tuple
         yield (
             here["row"],
             f"Person {here['subject_id']} has {name} {here[name]} here and {there[name]} in row "
-            f"{there['row']:.0f}",
+            f"{plain_row(there['row'])}",
         )
 
 

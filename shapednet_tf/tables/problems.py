@@ -7,12 +7,17 @@ from typing import Literal
 
 from shapednet_tf.errors import InputError
 
+Row = int | str | None
+
 
 @dataclass(frozen=True)
 class Problem:
-    """`row` is the number that a spreadsheet shows, or None where a column or the whole table is meant."""
+    """`row` is the number that a spreadsheet shows, or None where a column or the whole table is meant.
 
-    row: int | None
+    Among several tables, it is as in "12 of north.csv".
+    """
+
+    row: Row
     severity: Literal["error", "warning"]
     message: str
     column: str = ""  # where the fault lies in one column
@@ -21,17 +26,27 @@ class Problem:
         return self.message if self.row is None else f"row {self.row}: {self.message}"
 
 
-def error(row: int | None, message: str, column: str = "") -> Problem:
-    return Problem(None if row is None else int(row), "error", message, column)
+def error(row: Row, message: str, column: str = "") -> Problem:
+    return Problem(plain_row(row), "error", message, column)
 
 
-def warning(row: int | None, message: str) -> Problem:
-    return Problem(None if row is None else int(row), "warning", message)
+def warning(row: Row, message: str) -> Problem:
+    return Problem(plain_row(row), "warning", message)
+
+
+def plain_row(row: Row) -> Row:
+    """pandas gives its own kinds of number."""
+    return row if row is None or isinstance(row, str) else int(row)
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
     """By row, and each once: a row with several photos would otherwise repeat itself."""
-    return sorted(dict.fromkeys(problems), key=lambda problem: problem.row or 0)
+
+    def place(problem: Problem) -> tuple[str, int]:
+        number, _, table = str(problem.row or 0).partition(" ")
+        return table, int(number)
+
+    return sorted(dict.fromkeys(problems), key=place)
 
 
 def raise_errors(path: Path, problems: Iterable[Problem]) -> None:

@@ -10,11 +10,11 @@ from shapednet_tf.tables.sheets import NEEDS_GUARD
 
 def write_table(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
     """Write CSV without the index. Text that a spreadsheet would run gets an apostrophe in front."""
-    guarded = frame.rename(columns=_guarded)
-    for name in guarded.select_dtypes(exclude=["number", "bool"]):
-        guarded[name] = guarded[name].map(_guarded)
-    guarded.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+    safe = frame.rename(columns=guarded)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].map(guarded)
+    safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
 
 
-def _guarded(value: object) -> object:
+def guarded(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(NEEDS_GUARD) else value

@@ -13,8 +13,9 @@ from shapednet_tf.cohort.inputs import all_inputs
 from shapednet_tf.config import Settings
 from shapednet_tf.encoders.encoder import Reading
 from shapednet_tf.estimator.estimator import Estimator
-from shapednet_tf.estimator.fit_blend import blank_blend, fit_blend
+from shapednet_tf.estimator.fit_blend import blank_blend, enough_people, fit_blend
 from shapednet_tf.estimator.fit_regressions import Photos, fit_regressions
+from shapednet_tf.estimator.sites import levelled, site_offsets
 from shapednet_tf.estimator.starts import ready_start
 from shapednet_tf.inference.fitted import Fitted
 from shapednet_tf.network.weights.twins_file import Readout
@@ -50,6 +51,13 @@ class Estimation:
         facings = facings_of(self.settings.views) if view.shape[1] else ANY_FACING
         facing = np.asarray(facing_in(view, facings), bool)
         photos = Photos(reading.features, rows, self.groups, self.pretrained, self.earlier)
+        offsets = {
+            name: site_offsets(photos, facing, name, inputs) for name, inputs in self.inputs_of.items()
+        }
+        if offsets := {name: its for name, its in offsets.items() if its}:
+            photos = Photos(
+                reading.features, levelled(rows, offsets), self.groups, self.pretrained, self.earlier
+            )
         estimator = Estimator(
             all_inputs(self.inputs_of, self.settings.inputs),
             facings,
@@ -67,11 +75,15 @@ class Estimation:
             blends=dict.fromkeys(self.inputs_of, blank_blend(len(facings))),
         )
         probes = replace(probes, trait_kernel=trait_kernel(photos, facing))
-        return Fitted(self.settings.views, estimator, probes, open_limits(estimator))
+        return Fitted(self.settings.views, estimator, probes, open_limits(estimator), offsets)
 
     def calibrated(self, fitted: Fitted, held_out: pd.DataFrame, everyone: pd.DataFrame) -> Fitted:
         """`held_out` is from `evidence_table`. `everyone` has the rows of all whom the model knows."""
         estimator, level = fitted.estimator, self.settings.interval_level
-        blends = {name: fit_blend(estimator, name, held_out, level, self.ready) for name in estimator.targets}
-        limits = fit_limits(estimator, held_out, everyone, by_finder=self.settings.finder is True)
+        held_out = enough_people(held_out)
+        blends = {
+            name: fit_blend(estimator, name, held_out, level, self.ready, fitted.site_offsets.get(name, {}))
+            for name in estimator.targets
+        }
+        limits = fit_limits(estimator, held_out, everyone, self.settings)
         return replace(fitted, estimator=replace(estimator, blends=blends), limits=limits)

@@ -17,6 +17,7 @@ from shapednet_tf.inference.fitted import Fitted
 from shapednet_tf.network.model import to_output_units
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.schema.shapes import OF_READY
 from shapednet_tf.schema.views import labels_of
 from shapednet_tf.training import altered
 from shapednet_tf.training.cache import CanvasCache
@@ -24,7 +25,7 @@ from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.estimation import Estimation
 from shapednet_tf.training.network_training import NetworkTraining
 from shapednet_tf.training.plan import Plan
-from shapednet_tf.training.reader import Reader
+from shapednet_tf.training.reader import Reader, StoredReader
 from shapednet_tf.training.saliency import mean_saliency
 from shapednet_tf.training.screening import warn_of_protocol
 from shapednet_tf.training.stored import save_run
@@ -64,7 +65,8 @@ class Fitting:
             return None
         read = self._reader(model) if model else self._frozen
         fitted, table = self._fitted(read, training, self.rows)
-        warn_of_protocol(table)
+        if not self.plan.config.encoder_id:  # which refuses such photos
+            warn_of_protocol(table)
 
         estimation, known = self._estimation(read), table[table["used"]]
 
@@ -118,14 +120,21 @@ class Fitting:
         return self._reader(self.plan.start.model(self.settings.network, 0))
 
     def _reader(self, model: keras.Model) -> Reader:
-        return Reader(encoder_for(model, self.settings), self.cache)
+        encoder = encoder_for(model, self.settings)
+        return (
+            StoredReader(encoder, self.cache, self.rows)
+            if self.plan.config.encoder_id
+            else Reader(encoder, self.cache)
+        )
 
     def _estimation(self, read: Reader) -> Estimation:
-        start = self.plan.start
+        start, groups = self.plan.start, read.encoder.groups
+        if start.encoder_id and not start.ready:  # Its numbers know these people's references.
+            groups = {name: slice(0, columns.stop - OF_READY) for name, columns in groups.items()}
         return Estimation(
             self.settings,
             self.plan.inputs_of,
-            read.encoder.groups,
+            groups,
             start.readout if self.settings.network.reads_region else None,
             start.earlier,
             self.target if self.settings.epochs else "",
@@ -157,7 +166,9 @@ class Fitting:
         model = read.encoder.model
         if not self.settings.epochs:
             self._fill_output(read, first_view)
-        if saliency := mean_saliency(read.encoder, first_view, self.cache):
+        if not self.plan.config.encoder_id and (
+            saliency := mean_saliency(read.encoder, first_view, self.cache)
+        ):
             with replacing(self.folder / run_files.SALIENCY) as file:
                 np.savez(file, allow_pickle=False, **saliency)
         finder = self.cache.finder

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -14,27 +13,29 @@ from shapednet_tf.cohort.check import check_cohort
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.exams import with_exams
 from shapednet_tf.cohort.inputs import all_inputs, choose_inputs, with_inputs
-from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, split_people
+from shapednet_tf.cohort.split import ALWAYS_TRAINS, fold_people, fold_sites, split_people
 from shapednet_tf.cohort.views import in_views
 from shapednet_tf.config import TYPICAL_OUTPUT, Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.estimator.fit_regressions import fits_in_logs
 from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.inference.detectors import with_finder
+from shapednet_tf.prediction.encoding import require_encoder, with_shapes
 from shapednet_tf.presets import READY_TERMS, preset_named
 from shapednet_tf.progress import say
-from shapednet_tf.run.folder import RunConfig, software_versions
+from shapednet_tf.run.folder import RunConfig, facts_of, software_versions
 from shapednet_tf.schema.columns import BOX
 from shapednet_tf.schema.inputs import USUAL_INPUTS, result_columns
 from shapednet_tf.schema.records import field_names
+from shapednet_tf.schema.shapes import OF_READY
 from shapednet_tf.training.batches import steps_per_epoch
 from shapednet_tf.training.devices import Devices
 from shapednet_tf.training.pretrained import Pretrained, find_pretrained, preset_of
-from shapednet_tf.training.shipped import seen_by_ready
 from shapednet_tf.wording import listing
 
 LARGE_COHORT = 500  # people: enough for one split
 DEFAULT_FOLDS = 5
+SITES_TO_LEAVE_OUT = 3  # from which each fold is a site
 MIN_BOXES = 8
 FEWEST_WITH_VALUES = 7
 REFITTED = ", with the output first refitted by linear regression"
@@ -50,11 +51,13 @@ class Plan:
     trained_on: pd.DataFrame
 
 
-def choose_settings(changes: Mapping[str, Any]) -> Settings:
-    """They depend on what is asked, and never on the machine or the cohort."""
+def choose_settings(changes: Mapping[str, Any], has_shapes: bool = False) -> Settings:
+    """They depend on what is asked and on the kind of table, and never on the machine or the people."""
     preset: str | None
     if "preset" in changes:
         preset, why = preset_named(changes["preset"]).settings.preset, "as asked"
+    elif has_shapes:
+        preset, why = "shape", "the one that reads shape tables"
     elif preset := preset_of(Settings().changed({"weights": changes.get("weights")}).weights):
         why = "the starting weights were made for it"
     elif "weights" in changes:  # which are random, or an ImageNet backbone's
@@ -96,6 +99,11 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
     for problem in findings.warnings:
         say(f"warning: {problem}")
     start = find_pretrained(settings, target)
+    require_encoder(
+        cohort, start.encoder_id, f"The {settings.preset} preset" if not start.encoder_id else "this release"
+    )
+    if start.encoder_id:
+        cohort = with_shapes(cohort, findings.photos)
     known = training_subjects.known_people(cohort, findings.photos, start.trained_on)
 
     used, notes = in_views(cohort, settings.views), []
@@ -108,9 +116,12 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         notes.append(
             f"The starting model had learned from {len(known):,} of these people, so they only train."
         )
-    if start.ready and seen_by_ready(findings.photos["sha256"]).any():
+    if start.ready and training_subjects.known_to_ready(cohort, findings.photos).any():
         start = replace(start, ready=None)
         notes.append("The ready model was fitted on some of these photos, so this fit did not start from it.")
+        notes += [
+            f"Nor did its regressions read the {OF_READY} shape numbers that come from that model."
+        ] * bool(start.encoder_id)
     finder = settings.finder
     if finder == "auto":
         finder = not given["synthetic"].all()
@@ -118,14 +129,15 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         used = fill_boxes(used, with_finder)
         notes.append(f"{lacking.sum():,} photos had no box. Their IoU is against boxes made automatically.")
 
-    folds = settings.folds
-    if folds is None:
-        free = used.table[~used.table["subject_id"].isin(known)]
-        fixed = "split" in free and free["split"].notna().any()
-        folds = DEFAULT_FOLDS if _people(free) < LARGE_COHORT and not fixed else 0
+    folds, by_site = _folds(settings, used.table[~used.table["subject_id"].isin(known)])
     rows = used.table.assign(**findings.photos.loc[used.table.index])
-    if folds > 1:
-        rows = rows.assign(split="train", fold=fold_people(used, folds, settings.seed, train_only=known))
+    if by_site or folds > 1:
+        fold = (
+            fold_sites(used, settings.seed, train_only=known)
+            if by_site
+            else fold_people(used, folds, settings.seed, train_only=known)
+        )
+        rows, folds = rows.assign(split="train", fold=fold), int(fold.max()) + 1
         tested = rows[rows["fold"] != ALWAYS_TRAINS]
     else:
         rows = rows.assign(split=split_people(used, settings.seed, train_only=known)).drop(
@@ -146,6 +158,7 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         settings=settings.changed(
             {
                 "folds": folds if folds > 1 else 0,
+                "folds_by_site": by_site,
                 "epochs": epochs,
                 "finder": finder,
                 "inputs": inputs,
@@ -154,18 +167,16 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
         ),
         target=cohort.target,
         network_target=target,
-        in_table=(cohort.summary.people, len(cohort.table)),
         other_targets=list(cohort.other_targets),
         synthetic=bool(training["synthetic"].all() or tested["synthetic"].all()),
-        cohort=str(cohort.path.resolve()),
+        **facts_of(cohort),
+        encoder_id=start.encoder_id,
         start=start.words + (REFITTED if epochs and start.refits_output(settings.network) else ""),
         start_sha256=start.sha256,
-        start_terms=start.terms + f" {READY_TERMS}" * bool(start.ready),
+        start_terms=start.terms + f" {READY_TERMS}" * bool(start.ready and not start.encoder_id),
         from_ready=bool(start.ready),
         notes=notes,
         reference_method=reference_method,
-        fitted_on=date.today().isoformat(),
-        table_options={"photos": cohort.photo_pattern, **cohort.options},
         versions=software_versions(),
     )
     # Validation people choose the epoch, so the model has learned from them too.
@@ -174,10 +185,17 @@ def make_plan(cohort: Cohort, settings: Settings, devices: Devices, reference_me
     return Plan(config, start, inputs_of, rows, given, everyone.drop_duplicates())
 
 
-def _people(table: pd.DataFrame) -> int:
-    """Those who can be tested on: the real people, if there are any."""
-    real = table[~table["synthetic"]]
-    return (table if real.empty else real)["subject_id"].nunique()
+def _folds(settings: Settings, free: pd.DataFrame) -> tuple[int, bool]:
+    """Their number, and whether they are sites. Only real people are tested on, if there are any."""
+    if settings.folds is not None or settings.folds_by_site:
+        return settings.folds or 0, settings.folds_by_site
+    if "split" in free and free["split"].notna().any():
+        return 0, False
+    tested = free if free["synthetic"].all() else free[~free["synthetic"]]
+    by_site = (
+        "site" in tested and tested["site"].nunique() >= SITES_TO_LEAVE_OUT and tested["site"].notna().all()
+    )
+    return DEFAULT_FOLDS if tested["subject_id"].nunique() < LARGE_COHORT else 0, bool(by_site)
 
 
 def _require_own_names(cohort: Cohort, inputs: tuple[str, ...]) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,13 @@ from shapednet_tf.evaluation import training_subjects
 from shapednet_tf.network.model import build_model, parts_of
 from shapednet_tf.network.weights.darknet_file import load_darknet, read_layout
 from shapednet_tf.network.weights.hub import download
+from shapednet_tf.network.weights.shape_file import load_shape, shape_readout
 from shapednet_tf.network.weights.timm_file import load_timm
 from shapednet_tf.network.weights.twins_file import (
     OUTLINE_WEIGHTS,
     TWINS_WEIGHTS,
     Readout,
+    load_outline,
     load_twins,
     twins_readout,
 )
@@ -31,7 +33,8 @@ from shapednet_tf.presets import PRESETS, TWINS_TERMS
 from shapednet_tf.progress import say
 from shapednet_tf.run import folder as run_files
 from shapednet_tf.run.folder import RunFolder, run_folder_of
-from shapednet_tf.training.shipped import ready_fitted
+from shapednet_tf.schema.shapes import SHAPE_WEIGHTS, shipped_encoder_id
+from shapednet_tf.training.shipped import ready_fitted, ready_on_shapes
 from shapednet_tf.training.stored import load_fitted, stored_model
 
 CHOICES = (
@@ -40,7 +43,7 @@ CHOICES = (
     "earlier run, or none for random weights. --preset compact needs no download."
 )
 OWN_FILE = "The starting weights were named by whoever fitted this model, and keep their own terms."
-LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs", "reads_cutout")
+LAYERS = ("trunk", "stem_channels", "blocks", "head_channels", "head_pairs", "reads_cutout", "shape_numbers")
 TRAVELS = ("trunk_slope", "imagenet_input", "anchors_px")  # with a trained backbone and heads
 SIZE = ("height_px", "width_px")
 
@@ -56,6 +59,7 @@ class Pretrained:
     readout: Readout | None = None  # the outputs that were trained with the backbone
     earlier: dict[str, np.ndarray] = field(default_factory=dict)  # an earlier run's regressions on the photo
     ready: Estimator | None = None  # where the network is the one that `ready` reads
+    encoder_id: str = ""  # where its features are a shape table's numbers
     terms: str = "Training started from random weights."
 
     @property
@@ -94,7 +98,11 @@ def find_pretrained(settings: Settings, target: str) -> Pretrained:
     if weights.lower() == "none":
         return Pretrained()
     if weights == "twins":
-        return _from_twins(settings.network, target)
+        return (
+            _for_shapes(settings.network)
+            if settings.network.shape_numbers
+            else _from_twins(settings.network, target)
+        )
     if folder := run_folder_of(weights):
         return _from_run(folder, settings.network, target)
     path = Path(weights)
@@ -133,7 +141,7 @@ def _from_twins(network: Network, target: str) -> Pretrained:
     same_size = network.size_px == compact.size_px
 
     def load(model: keras.Model, network: Network) -> None:
-        load_twins(model, path)
+        (load_outline if network.reads_cutout else load_twins)(model)
         if same_size and target in readout.names:
             column = [readout.names.index(target)]
             kernel, fat = readout.kernel[:, column], model.get_layer("fat")
@@ -153,6 +161,26 @@ def _from_twins(network: Network, target: str) -> Pretrained:
     )
 
 
+def _for_shapes(network: Network) -> Pretrained:
+    preset = PRESETS["shape"]
+    if network != replace(
+        preset.settings.network, output_scale=network.output_scale, log_output=network.log_output
+    ):
+        raise InputError(
+            "Shape numbers are the same in every lab, so their network has no settings to change."
+        )
+    return Pretrained(
+        "weights pretrained on twins",
+        lambda model, _: load_shape(model),
+        SHAPE_WEIGHTS,
+        knows_bodies=True,
+        readout=shape_readout(),
+        ready=ready_on_shapes().estimator,
+        encoder_id=shipped_encoder_id(),
+        terms=preset.terms,
+    )
+
+
 def _from_run(folder: Path, network: Network, target: str) -> Pretrained:
     run = RunFolder(folder)
     config = run.config
@@ -167,7 +195,7 @@ def _from_run(folder: Path, network: Network, target: str) -> Pretrained:
         for part in parts:
             model.get_layer(part).set_weights(source.get_layer(part).get_weights())
 
-    return Pretrained(
+    found = Pretrained(
         "an earlier model fitted on twins" if config.synthetic else "an earlier model",
         load,
         folder / run_files.MODEL,
@@ -178,6 +206,15 @@ def _from_run(folder: Path, network: Network, target: str) -> Pretrained:
         readout=twins_readout(OUTLINE_WEIGHTS) if frozen else None,
         ready=ready_fitted().estimator if frozen and not config.settings.epochs else None,
         earlier=_photo_kernels(run, source) if frozen else {},
+    )
+    if not config.encoder_id:
+        return found
+    if (shipped := _for_shapes(network)).encoder_id != config.encoder_id:
+        raise InputError(
+            f"{folder} reads encoder {config.encoder_id}, and this release {shipped.encoder_id}. Leave out --weights."
+        )
+    return replace(
+        found, load=shipped.load, readout=shipped.readout, ready=shipped.ready, encoder_id=shipped.encoder_id
     )
 
 

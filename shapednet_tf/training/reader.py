@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import keras
 import numpy as np
+import pandas as pd
 
 from shapednet_tf.encoders.encoder import Encoder, Reading, joined
+from shapednet_tf.encoders.shape import stored_reading
 from shapednet_tf.images.canvas import in_batches, stack
 from shapednet_tf.network.model import output_of
 from shapednet_tf.parallel import in_order
@@ -41,3 +43,15 @@ class Reader:
         inputs = stack([self.cache[key] for key in keys])
         sighting = self.cache.sightings(keys) if self.cache.finder else None
         return Reading(*map(np.asarray, self.encoder.read(*inputs.values(), sighting)))
+
+
+class StoredReader(Reader):
+    """For the `shape` encoder, whose readings are in the cohort's `rows` already."""
+
+    def __init__(self, encoder: Encoder, cache: CanvasCache, rows: pd.DataFrame) -> None:
+        super().__init__(encoder, cache)
+        rows = rows.drop_duplicates("path")
+        self._keys, self._all = pd.Index(rows["path"]), stored_reading(rows)
+
+    def __call__(self, keys: Sequence[str]) -> Reading:
+        return self._all.rows(self._keys.get_indexer(keys))

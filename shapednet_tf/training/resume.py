@@ -27,6 +27,9 @@ def resumed_settings(folder: Path, targets: tuple[str, ...], changes: Mapping[st
     """The run's own settings. Those given again must be the same."""
     stored = RunFolder(folder).config
     settled: dict[str, Any] = {"folds": 0} if changes.get("folds") == 1 else {}
+    settled |= (
+        {"folds": stored.settings.folds, "folds_by_site": True} if changes.get("folds") == "site" else {}
+    )
     settled |= {"finder": stored.settings.finder} if changes.get("finder") == "auto" else {}
     settled |= {"inputs": stored.settings.inputs} if changes.get("inputs") == "auto" else {}
     settled |= {} if PRESETS[stored.settings.preset].settings.epochs else {"epochs": stored.settings.epochs}

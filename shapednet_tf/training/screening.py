@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shapednet_tf.checks.fit_limits import person_statuses, photo_signs
+from shapednet_tf.checks.fit_limits import person_statuses, photo_signs, protocol_statuses
+from shapednet_tf.cohort.exclusions import after_review
 from shapednet_tf.cohort.rules import MIN_PEOPLE
+from shapednet_tf.encoders.encoder import Reading
+from shapednet_tf.encoders.shape import stored_reading
 from shapednet_tf.errors import InputError
 from shapednet_tf.graph.finder import Sighting
 from shapednet_tf.graph.flaws import as_flaws
@@ -27,19 +30,23 @@ ADVICE = (
 
 def screened(plan: Plan, cache: CanvasCache) -> tuple[Plan, pd.DataFrame]:
     """The plan with a note on refusals, and the rows that may be learned from, each with a box."""
-    if cache.finder is None:
-        return plan, plan.rows
-    rows, views = plan.rows, plan.config.settings.views
-    each = (cache.sighting(path)._replace(mask=0, appearance=0) for path in rows["path"])
-    seen = Sighting(*map(np.stack, zip(*each, strict=True)))
-    size_px = rows[["width_px", "height_px"]].to_numpy("float32")
-    seen = seen._replace(flaws=seen.flaws + as_flaws({"small": smallness(seen.box, size_px)}))
-    statuses = pd.Series(person_statuses(seen, views, (rows["split"] != "test").to_numpy()), rows.index)
-    refusals, box = statuses[statuses != OK], seen.box
+    rows, views = plan.rows[~after_review(plan.rows)], plan.config.settings.views
+    seen: Reading | Sighting
+    if plan.config.encoder_id:
+        statuses = protocol_statuses(seen := stored_reading(rows), views)
+    elif cache.finder is None:
+        return plan, rows
+    else:
+        each = (cache.sighting(path)._replace(mask=0, appearance=0) for path in rows["path"])
+        seen = Sighting(*map(np.stack, zip(*each, strict=True)))
+        size_px = rows[["width_px", "height_px"]].to_numpy("float32")
+        seen = seen._replace(flaws=seen.flaws + as_flaws({"small": smallness(seen.box, size_px)}))
+        statuses = person_statuses(seen, views, (rows["split"] != "test").to_numpy())
+    refusals, box = pd.Series(statuses, rows.index)[statuses != OK], seen.box
     found_px = pd.DataFrame(
         box * np.tile(rows[["width_px", "height_px"]].to_numpy(float), 2), rows.index, BOX
     )
-    usable = rows.fillna(found_px).drop(refusals.index)
+    usable = rows.assign(**rows[BOX].fillna(found_px)).drop(refusals.index)
     if refusals.empty:
         return plan, usable
 

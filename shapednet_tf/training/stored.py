@@ -19,7 +19,9 @@ from shapednet_tf.estimator.estimator import Estimator
 from shapednet_tf.estimator.regressions import Regressions
 from shapednet_tf.files import replacing
 from shapednet_tf.inference.fitted import Fitted
-from shapednet_tf.network.weights.keras_file import load_finder, load_model, save_model
+from shapednet_tf.network.finder import build_finder
+from shapednet_tf.network.weights.finder_file import finder_weights
+from shapednet_tf.network.weights.keras_file import filled, load_model, save_model
 from shapednet_tf.run.folder import CHECKS, CONFIG, ESTIMATOR, FINDER, MODEL, RunConfig, RunFolder
 
 ID_DIGITS = 12
@@ -35,7 +37,13 @@ def save_run(
         with replacing(folder / name) as scratch:
             np.savez(scratch, allow_pickle=False, **arrays)
     found = digests(model, finder, fitted)
-    replace(config, digests=found, model_id=model_id(found), format_version=formats.VERSION).save(folder)
+    replace(
+        config,
+        digests=found,
+        model_id=model_id(found),
+        site_offsets=fitted.site_offsets,
+        format_version=formats.VERSION,
+    ).save(folder)
 
 
 def digests(model: keras.Model, finder: keras.Model | None, fitted: Fitted) -> dict[str, str]:
@@ -56,7 +64,12 @@ def stored_model(run: RunFolder) -> keras.Model:
 
 
 def stored_finder(run: RunFolder) -> keras.Model:
-    model = load_finder(run.path / FINDER)
+    model = build_finder()
+    if earlier := formats.earlier_finder(run.path):
+        filled(model, earlier)
+    else:
+        with run.reading(FINDER):
+            model.set_weights(finder_weights(run.numbers(FINDER)))
     _require_own(run, FINDER, model.get_weights())
     return model
 
@@ -70,7 +83,7 @@ def load_fitted(run: RunFolder, features: int) -> Fitted:
         for name in (ESTIMATOR, CHECKS):
             _require_own(run, name, map((arrays := run.numbers(name)).get, sorted(arrays)))
             values |= nested(arrays)
-    return fitted_from(values, run.config.targets, run.config.settings.views)
+    return fitted_from(formats.current_fitted(values), run.config.targets, run.config.settings.views)
 
 
 def fitted_from(values: Mapping[str, Any], targets: Sequence[str], views: tuple[str, ...]) -> Fitted:

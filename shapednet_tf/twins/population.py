@@ -133,15 +133,18 @@ def typical_fat(people: pd.DataFrame) -> pd.Series:
     return pd.concat(parts).reindex(people.index)
 
 
-def after_weight_loss(people: pd.DataFrame, most_pct: float, seed: int = 0) -> pd.DataFrame:
-    """The same people, each lighter by an even draw from 0 to `most_pct` percent.
+def after_weight_loss(
+    people: pd.DataFrame, most_pct: float, seed: int = 0, least_pct: float = 0
+) -> pd.DataFrame:
+    """The same people, each lighter by an even draw from `least_pct` to `most_pct` percent.
 
     Every circumference and DXA result keeps its ratio to the median of those with the person's other
     measures. So people change as the population differs, and no scan adds noise of its own. Age and bones
     stay.
     """
     shares = [
-        generator(seed, name, Stream.FOLLOW_UP).uniform(0, most_pct / 100) for name in people["subject_id"]
+        generator(seed, name, Stream.FOLLOW_UP).uniform(least_pct / 100, most_pct / 100)
+        for name in people["subject_id"]
     ]
     later = people.assign(weight_kg=(people["weight_kg"] * (1 - np.array(shares))).round(1))
     for sex, chain in _chains().items():

@@ -12,15 +12,15 @@ from http.client import HTTPConnection
 import pytest
 from PIL import ExifTags, Image
 
-from shapednet_tf.app.server import serve
-from shapednet_tf.errors import InputError
+from shapednet_tf.cli import main
 from shapednet_tf.images.photos import MAX_BYTES
+from shapednet_tf.schema.checks import CHECKS
 
 
 def ask(address, path="/", body=None, **headers):
     with closing(HTTPConnection(*address, timeout=20)) as connection:
         named = {name.replace("_", "-"): value for name, value in headers.items()}
-        connection.request("POST" if path == "/exam" else "GET", path, body, named)
+        connection.request("POST" if path in ("/exam", "/glance") else "GET", path, body, named)
         response = connection.getresponse()
         response.body = response.read()
         return response
@@ -35,6 +35,18 @@ def test_the_exam_is_the_record_that_predict_gives(server, photo, answered):
     assert found["body_fat_pct"] == pytest.approx(answered["body_fat_pct"], abs=0.011)
     for name in ("low", "high", "box"):
         assert found[name] == pytest.approx(answered[name], abs=0.11)
+    assert found["noise"] == pytest.approx(answered.noise, abs=0.01)
+
+
+def test_a_glance_needs_a_frame_of_the_models_size(server, trained_run):
+    frame, values = (
+        bytes(4 * trained_run.settings.network.canvas_px**2),
+        "width_px=640&height_px=480&facing=front",
+    )
+    seen = json.loads(ask(server.server_address, "/glance", frame, Values=values).body)
+    assert CHECKS[seen["check"] - 1].sign in ("nobody", "dark")
+    for body, its in ((frame[4:], values), (frame, values.replace("480", "0")), (frame, "")):
+        assert ask(server.server_address, "/glance", body, Values=its).status == 422
 
 
 def test_the_preview_is_upright_and_small_and_has_no_metadata(server, photo):
@@ -52,7 +64,11 @@ def test_the_preview_is_upright_and_small_and_has_no_metadata(server, photo):
 @pytest.mark.parametrize("content", [b"", b"\xff\xd8\xff\xe0 cut", b"<svg></svg>"])
 def test_a_file_that_is_no_photo_gets_a_reason(server, content):
     found = exam(server, content)
-    assert (found["status"], found["estimates"], "url" in found["photos"][0]) == ("unreadable", [], False)
+    assert (found["status"], found["body_fat_pct"], "url" in found["photos"][0]) == (
+        "unreadable",
+        None,
+        False,
+    )
     assert found["reason"]
 
 
@@ -93,17 +109,23 @@ def test_nothing_but_the_pages_files_is_served_and_nothing_is_cached(server):
 def test_the_page_describes_its_model(server, start, trained_run):
     assert "Synthetic model" in ask(server.server_address).body.decode()
     other = copy.copy(trained_run.predictor)
-    other.synthetic, other.target, other.views, other.interval_level = False, "bmi", ["left"], 0.8
+    other.about = other.about | {
+        "synthetic": False,
+        "target": "bmi",
+        "views": ["left"],
+        "interval_level": 0.8,
+    }
+    other.about["quantities"] = ["bmi"]
     page = ask(start(other).server_address).body.decode()
     assert 'id="synthetic" role="note" hidden' in page and "Body fat" not in page
-    assert "BMI from a photo" in page and '"views": "left"' in page and '"level": "80"' in page
+    assert "BMI from a photo" in page and "photo from the side" in page and "80% interval" in page
 
 
-def test_an_unusable_port_is_named(server, trained_run):
-    with pytest.raises(InputError, match=r"is in use.*--port"):
-        serve(trained_run.folder, server.server_address[1])
-    with pytest.raises(InputError, match="no port 70000"):
-        serve(trained_run.folder, 70000)
+def test_an_unusable_port_is_named(server, trained_run, capsys):
+    for port, cause in ((server.server_address[1], "is in use"), (70000, "no port 70000")):
+        with pytest.raises(SystemExit):
+            main(["app", str(trained_run.folder), "--port", str(port)])
+        assert cause in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent to one process on Windows")
@@ -117,8 +139,6 @@ def test_the_command_keeps_no_file_and_no_log(trained_run, photo, tmp_path, monk
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        # A test run in the background ignores Ctrl+C, and so would its children.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as app:
         try:
             port = int(app.stdout.readline().rpartition(":")[2])

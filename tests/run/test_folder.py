@@ -52,7 +52,7 @@ def test_numbers_that_are_not_the_runs_own_are_never_used(trained_run, tmp_path,
 def test_a_litert_file_or_an_export_that_is_not_the_models_own_is_never_used(trained_run, released, tmp_path):
     folder = shutil.copytree(trained_run.folder, tmp_path / "run")
     assert Predictor(folder).model_id == trained_run.model_id == trained_run.metrics["model_id"]
-    content = bytearray((path := folder / "saved_model/1/assets.extra/canvas.tflite").read_bytes())
+    content = bytearray((path := folder / "saved_model/1/assets.extra/shapednet.tflite").read_bytes())
     content[len(content) // 2] ^= 1
     path.write_bytes(content)
     with pytest.raises(InputError, match=r"canvas\.tflite is .* damaged, or is another model's"):

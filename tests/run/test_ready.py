@@ -12,21 +12,13 @@ from pytest import approx
 from shapednet_tf import InputError, Predictor, Run, recalibrate, write_twins
 from shapednet_tf.cli import main
 from shapednet_tf.estimator.percentiles import percentile
+from shapednet_tf.evaluation.training_subjects import seen_by_ready
 from shapednet_tf.prediction.tables import predict_exams
 from shapednet_tf.ready.location import model_folder
-from shapednet_tf.training.shipped import seen_by_ready
 
 pytestmark = pytest.mark.slow
 
 FAT, SIZES = "body_fat_pct", ["sex", "height_cm", "weight_kg"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        cache = tmp_path_factory.mktemp("cache")
-        patch.setattr("shapednet_tf.ready.location.user_cache_path", lambda _: cache)
-        yield
 
 
 @pytest.fixture(scope="module")

@@ -35,3 +35,13 @@ def test_a_width_that_follows_sex_covers_each_sex():
         )
         covered.append([(np.abs(errors) <= reach)[300:][female[300:] == sex].mean() for sex in (0, 1)])
     assert np.mean(covered, axis=0) == pytest.approx([0.9, 0.9], abs=0.02)  # one width gives 0.96 and 0.84
+
+
+def test_with_few_features_it_is_the_same_model_as_with_many():
+    rng = np.random.default_rng(3)
+    features, people = rng.normal(size=(300, 12)), People(np.arange(300))
+    targets = features[:, :4] @ [0.5, -0.3, 0.2, 0.4] + rng.normal(0.2, 0.6, 300)
+    groups = [Group(features[:, :4], people), Group(features[:, 4:], people)]
+    by_rows, by_features = (solve(groups, targets, people, Prior()) for solve in (_by_rows, _by_features))
+    np.testing.assert_allclose(np.hstack(by_features[0]), np.hstack(by_rows[0]), atol=1e-3)
+    np.testing.assert_allclose(by_features[1:], by_rows[1:], atol=1e-3)

@@ -1,4 +1,4 @@
-"""A run's `model.keras` and `finder.keras`."""
+"""A run's `model.keras`."""
 
 import zipfile
 from pathlib import Path
@@ -8,7 +8,6 @@ import keras
 from shapednet_tf.config import Network
 from shapednet_tf.errors import InputError
 from shapednet_tf.files import replacing
-from shapednet_tf.network.finder import build_finder
 from shapednet_tf.network.model import build_model
 
 
@@ -18,14 +17,10 @@ def save_model(model: keras.Model, path: Path) -> None:
 
 
 def load_model(path: Path, network: Network) -> keras.Model:
-    return _filled(build_model(network), path)
+    return filled(build_model(network), path)
 
 
-def load_finder(path: Path) -> keras.Model:
-    return _filled(build_finder(), path)
-
-
-def _filled(model: keras.Model, path: Path) -> keras.Model:
+def filled(model: keras.Model, path: Path) -> keras.Model:
     """Only numbers are read from the file. The layers it describes, which could be code, are never built."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Finish the training with `shapednet fit ... --resume`.")

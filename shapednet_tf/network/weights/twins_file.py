@@ -6,6 +6,7 @@ from typing import NamedTuple
 import keras
 import numpy as np
 
+from shapednet_tf.network.int8 import round_to_int8
 from shapednet_tf.network.model import parts_of
 
 TWINS_WEIGHTS = Path(__file__).with_name("compact_twins.npz")  # from tools/pretrain_compact.py
@@ -36,6 +37,12 @@ def load_twins(model: keras.Model, path: Path = TWINS_WEIGHTS) -> None:
     with np.load(path, allow_pickle=False) as saved:
         for number, variable in enumerate(_shared(model)):
             variable.assign(saved[f"arr_{number}"].astype("float32"))
+
+
+def load_outline(model: keras.Model) -> None:
+    """The outline network, which stays frozen."""
+    load_twins(model, OUTLINE_WEIGHTS)
+    round_to_int8(model.get_layer("trunk"))
 
 
 def twins_readout(path: Path = TWINS_WEIGHTS) -> Readout:
