@@ -44,6 +44,24 @@ def front(work: Path, preset: str = "cutout", seed: int = 0) -> None:
 
 
 @app.command
+def paper(
+    work: Path, epochs: int = 6, height_px: int = 192, width_px: int = 128, weights: str = "none"
+) -> None:
+    """The paper's own network, heads and loss, on the 1,600 fronts."""
+    settings = {"finder": False, "inputs": "none", "epochs": epochs, "warmup_epochs": 1}
+    network = {"height_px": height_px, "width_px": width_px}
+    run = fit(
+        cohort(work, "train"),
+        work / f"bodym-paper-{epochs}",
+        "paper",
+        weights=weights,
+        network=network,
+        **settings,
+    )
+    show("The paper's network", scores(tested(run, cohort(work, "repeats"))))
+
+
+@app.command
 def front_and_side(work: Path, seed: int = 0) -> None:
     """Fit on both views, and combine each pair."""
     run = fit(

@@ -1,8 +1,9 @@
 """Chromium with a fake camera, and the servers whose pages it opens."""
 
+import base64
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -24,10 +25,17 @@ speechSynthesis.speak = ({ text }) => spoken.push(text);
 addEventListener("DOMContentLoaded", () => {
     const line = document.getElementById("instruction");
     const watch = (node, options, note) => node && new MutationObserver(note).observe(node, options);
-    watch(line, { childList: true }, () => shown.at(-1)?.[0] !== line.textContent && shown.push([line.textContent, performance.now()]));
-    watch(document.querySelector("#viewfinder canvas"), { attributeFilter: ["width"] }, () => drawn.push(performance.now()));
+    const note = (text) => shown.at(-1)?.[0] !== text && shown.push([text, performance.now()]);
+    watch(line, { childList: true }, () => note(line.textContent));
+    const outline = document.querySelector("#viewfinder canvas");
+    watch(outline, { attributeFilter: ["width"] }, () => drawn.push(performance.now()));
 });
 """
+EXAMINE = """async ([files, measures]) => {
+    const blobs = files.map((text) => new Blob([Uint8Array.from(atob(text), (byte) => byte.charCodeAt())]));
+    const { photos, ...record } = await (await import("./engine.js")).examine(blobs, measures);
+    return record;
+}"""
 
 
 def launch(playwright: Playwright, video: Path | None = None) -> Browser:
@@ -63,6 +71,11 @@ class _Silent(SimpleHTTPRequestHandler):
 def static_server(folder: Path) -> TCPServer:
     """Any plain host: it adds no header of its own."""
     return ThreadingHTTPServer((LOOPBACK, 0), partial(_Silent, directory=str(folder)))
+
+
+def examined(page: Page, photos: Iterable[bytes], measures: Mapping[str, Any]) -> dict[str, Any]:
+    """The record that the page's own engine gives."""
+    return page.evaluate(EXAMINE, [[base64.b64encode(photo).decode() for photo in photos], measures])
 
 
 def type_measures(page: Page, person: Mapping[str, Any]) -> None:

@@ -3,7 +3,6 @@
 Everybody before that camera is a twin, except in the street photos.
 """
 
-import base64
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 import pandas as pd
-from browser import LISTENER, app_server, launch, running, static_server, type_measures
+from browser import LISTENER, app_server, examined, launch, running, static_server, type_measures
 from common import at_phone_size, data, encode, show, twins
 from cyclopts import App
 from playwright.sync_api import Page, expect, sync_playwright
@@ -33,11 +32,6 @@ from shapednet_tf.twins.population import after_weight_loss
 app = App()
 Where = Literal["app", "web"]
 SEED = 4_400
-EXAMINE = """async ([files, measures]) => {
-    const blobs = files.map((text) => new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt())]));
-    const { photos, ...record } = await (await import("./engine.js")).examine(blobs, measures);
-    return record;
-}"""
 expect.set_options(timeout=120_000)
 
 
@@ -64,8 +58,8 @@ def opened(work: Path, where: Where, video: Path | None = None) -> Iterator[Page
 
 
 def frames_a_second(page: Page) -> float:
-    """The median gap leaves out the pauses in which photos are checked."""
-    return 1000 / float(np.median(np.diff(page.evaluate("drawn"))))
+    """Without the pauses in which the camera starts and the two photos are checked."""
+    return 1000 / float(np.sort(np.diff(page.evaluate("drawn")))[:-3].mean())
 
 
 @app.command
@@ -162,7 +156,7 @@ def wrong_photos(count: int) -> Iterator[bytes]:
 
 @app.command
 def parity(work: Path, count: int = 50) -> None:
-    """The static site against `predict`: exams of twins and of BodyM's people, some at phone size, and wrong photos."""
+    """The static site against `predict`, on exams of twins and of BodyM's people, and on wrong photos."""
     table = twins(
         work / "parity",
         count=count // 2,
@@ -192,7 +186,7 @@ def parity(work: Path, count: int = 50) -> None:
         page.context.set_offline(True)
         for photos, given in cases:
             ours = ready.combine(ready.predict(photos, given))
-            theirs = page.evaluate(EXAMINE, [[base64.b64encode(photo).decode() for photo in photos], given])
+            theirs = examined(page, photos, given)
             statuses.append((ours.status, theirs["status"]))
             gaps.append({name: abs(theirs[name] - ours[name]) for name in ours.estimates if name in theirs})
     print(
@@ -265,7 +259,7 @@ def station(work: Path, count: int = 20) -> None:
 
 @app.command
 def change(work: Path, model: str = "ready", count: int = 60) -> None:
-    """Who is told of a real change: twins who stayed as they were, twins who lost a tenth, and BodyM's repeats."""
+    """Who is told of a real change: twins who lost nothing or a tenth, and BodyM's repeats."""
     people, predictor = draw_people(count, seed=SEED + 2), Predictor(model)
     if not (path := work / "change/cohort.csv").exists():
         # A weight differs from day to day, and so does a height as it is measured.

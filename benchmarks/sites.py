@@ -68,7 +68,7 @@ class _Unsaved(Fitting):
 def fitted_on(cohort: Cohort, work: Path, **changes: Any) -> tuple[Fitted, pd.DataFrame, pd.DataFrame]:
     """The deployed model, and the rows of predictions.csv and exams.csv."""
     plan = make_plan(cohort, choose_settings(changes, has_shapes=True), find_devices())
-    with CanvasCache([], 0) as cache:
+    with CanvasCache([], plan.config.settings.network.canvas_px) as cache:
         results = (fitting := _Unsaved(*screened(plan, cache), work, find_devices(), cache)).run()
     assert results
     return fitting.fitted, *results
@@ -137,7 +137,7 @@ def one_off(work: Path, draws: int = 10) -> None:
 def left_out(
     work: Path, first_seed: int = 100, draws: int = 20, people: int = 40, own_fits: bool = True
 ) -> None:
-    """Five sites with their own cameras and scanners, each left out; against each site's own cross-validated fit."""
+    """Five sites with their own cameras and scanners, each left out; against each site's own fit."""
     found = []
     for seed in range(first_seed, first_seed + draws):
         offsets = dict(
@@ -210,7 +210,10 @@ def real(work: Path, people: int = 400) -> None:
 
 @app.command
 def large(work: Path, rows: int = 100_000, sites: int = 50) -> None:
-    """The whole command's time and memory. The rows are jittered copies of twins, so their errors mean nothing."""
+    """The whole command's time and memory.
+
+    The rows are jittered copies of twins, so their errors mean nothing.
+    """
     rng, twins = np.random.default_rng(0), pd.concat(site_table(work, site) for site in CAMERAS)
     table = twins.sample(rows, replace=True, random_state=0, ignore_index=True)
     table[SHAPE_COLUMNS] = (table[SHAPE_COLUMNS] + rng.normal(0, 0.1, (rows, len(SHAPE_COLUMNS)))).round(3)
@@ -220,7 +223,7 @@ def large(work: Path, rows: int = 100_000, sites: int = 50) -> None:
         "site"
     ):
         its.assign(site=f"lab {site}").to_csv(folder / f"{site}.csv", index=False)
-    timed = "import resource, sys; from shapednet_tf.cli import main; main(sys.argv[1:]); print(resource.getrusage(0).ru_maxrss)"
+    timed = "import resource, shapednet_tf.cli as cli; cli.main(); print(resource.getrusage(0).ru_maxrss)"
     started = time.perf_counter()
     printed = subprocess.check_output(
         [sys.executable, "-c", timed, "fit", *folder.glob("*.csv"), "--out", folder / "run"]

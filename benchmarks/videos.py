@@ -41,7 +41,10 @@ class Set:
         stance: Stance = RIGHTLY,
         places_m: Iterable[tuple[float, float]] = ((0, 0),),
     ) -> np.ndarray:
-        """The twin stands at each place: to the right, and away from the camera. With no `view`, nobody is there."""
+        """The twin stands at each place: to the right, and away from the camera.
+
+        With no `view`, nobody is there.
+        """
         position, focal_px = np.array([0, -DISTANCE_M, 0.92]), self.size[1] * DISTANCE_M / VIEW_M
         camera = Camera(position, LEVEL, focal_px, np.divide(self.size, 2), self.size)
         rng = np.random.default_rng(self.seed)
@@ -55,7 +58,10 @@ class Set:
         return room.picture
 
     def exam(self, seconds: float) -> list[tuple[np.ndarray, float]]:
-        """They walk in, stand too near, then with the arms down, then rightly, and turn. Each lasts a multiple of `seconds`."""
+        """They walk in, stand too near, then with the arms down, then rightly, and turn.
+
+        Each lasts a multiple of `seconds`.
+        """
         edge_m = VIEW_M / 2 * self.size[0] / self.size[1]
         return [
             (self.frame(None), seconds),
@@ -72,9 +78,8 @@ def write_video(scenes: Iterable[tuple[np.ndarray, float]], path: Path) -> Path:
     with path.open("wb") as file:
         for number, (picture, seconds) in enumerate(scenes):
             if not number:
-                file.write(
-                    f"YUV4MPEG2 W{picture.shape[1]} H{picture.shape[0]} F{FRAMES_A_SECOND}:1 Ip A1:1 C420jpeg\n".encode()
-                )
+                size = f"W{picture.shape[1]} H{picture.shape[0]}"
+                file.write(f"YUV4MPEG2 {size} F{FRAMES_A_SECOND}:1 Ip A1:1 C420jpeg\n".encode())
             file.write(
                 (b"FRAME\n" + cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).tobytes())
                 * round(seconds * FRAMES_A_SECOND)

@@ -7,7 +7,7 @@ No other module knows that there were others. Each function passes today's forma
 | 1 | One target, the network's own output, with one interval and a whitening matrix in calibration.npz |
 | 2 | Also the person finder, and probes |
 | 3 | Also estimators.npz and intervals.npz, for several targets and the measures. The unit was a photo |
-| 4 | Exams, with no `noise` and no `glance`. The finder was in finder.keras, and each LiteRT signature in a file of its own |
+| 4 | Exams, with no `noise` or `glance`. The finder in finder.keras, and a LiteRT file for each signature |
 """
 
 import hashlib
@@ -330,7 +330,10 @@ class _Old:
 
 
 def current_about(about: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """An export's shapednet.json. Before format 4 it runs in TensorFlow, as its LiteRT files have no digest."""
+    """An export's shapednet.json.
+
+    Before format 4 it runs in TensorFlow, as its LiteRT files have no digest.
+    """
     if about["format_version"] >= 5:
         return about
     about = about | {"glance_px": None, "encoder_id": "", "check_reasons": about.get("check_reasons", [])}

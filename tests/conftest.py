@@ -37,7 +37,7 @@ def own_secret(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def heed_ctrl_c():
-    """A shell starts a background job with that signal ignored, and the job's children would ignore it too."""
+    """A shell starts a background job with that signal ignored, and so its children too."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 

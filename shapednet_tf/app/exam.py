@@ -1,4 +1,7 @@
-"""What the page's engine gives, from a `Predictor`. `page/static/in_browser.js` gives the same from LiteRT."""
+"""What the page's engine gives, from a `Predictor`.
+
+`page/static/in_browser.js` gives the same from LiteRT.
+"""
 
 import base64
 import io
@@ -29,21 +32,38 @@ def examine(predictor: "Predictor", photos: Sequence[bytes], inputs: Mapping[str
     return record | {"noise": dict(record.noise), "photos": seen}
 
 
-def glance(predictor: "Predictor", rgba: bytes, values: Mapping[str, str]) -> dict[str, Any]:
-    """`values` has the frame's own `width_px` and `height_px`, and the `facing` that is wanted."""
-    side, sizes = predictor.about["glance_px"], [values.get(name, "") for name in ("width_px", "height_px")]
-    sound = all(size.isdecimal() and 0 < float(size) <= MAX_SIDE_PX for size in sizes)
-    if not (side and sound and len(rgba) == 4 * side**2 and values.get("facing") in FACINGS):
-        raise InputError("That is not a frame for this model.")
-    width_px, height_px = map(int, sizes)
-    pixels = np.frombuffer(rgba, "uint8").reshape(side, side, 4)[..., :3]
-    found = predictor.glance(Canvas(pixels, width_px / height_px, (width_px, height_px)), values["facing"])
-    outline = _outline(found["mask"], found["window"]) if "mask" in found else {}
-    return {"check": int(found["check"]), "box": np.nan_to_num(found["box"]).tolist(), **outline}
+class Glancing:
+    """A camera's frames, one after the other. What it remembers of one is in memory alone."""
+
+    def __init__(self, predictor: "Predictor") -> None:
+        self._predictor = predictor
+        self._memory: np.ndarray | None = None
+
+    def __call__(self, parts: list[bytes], values: dict[str, str]) -> dict[str, Any]:
+        """The frame is RGBA.
+
+        `values` has its own size, the `facing` that is wanted, and whether to look `afresh`.
+        """
+        side, sizes = (
+            self._predictor.about["glance_px"],
+            [values.get(name, "") for name in ("width_px", "height_px")],
+        )
+        sound = all(size.isdecimal() and 0 < float(size) <= MAX_SIDE_PX for size in sizes)
+        if not (side and sound and len(parts[0]) == 4 * side**2 and values.get("facing") in FACINGS):
+            raise InputError("That is not a frame for this model.")
+        width_px, height_px = map(int, sizes)
+        pixels = np.asarray(Image.frombytes("RGB", (side, side), parts[0], "raw", "RGBX"))
+        memory = None if values.get("afresh") == "true" else self._memory
+        found = self._predictor.glance(
+            Canvas(pixels, width_px / height_px, (width_px, height_px)), values["facing"], memory
+        )
+        self._memory = found["memory"]
+        outline = _outline(found["mask"], found["window"]) if "mask" in found else {}
+        return {"check": int(found["check"]), "box": np.nan_to_num(found["box"]).tolist(), **outline}
 
 
 def _seen(content: bytes, record: Record, targets: int) -> dict[str, Any]:
-    """The preview is made here, since most browsers cannot show HEIC, and is turned just as the model saw it."""
+    """The preview is made here, since most browsers cannot show HEIC. It is turned as the model saw it."""
     seen = {"status": record.status, "reason": record["reason"], "view": record.get("view", "")}
     if record.status == UNREADABLE:
         return seen

@@ -147,7 +147,8 @@ class Review:
         values[sentence(terms.quantity)] = f"{shown(row['reference'])} {terms.value_unit}"
         if np.isfinite(row["estimate"]):
             values["Estimate"] = (
-                f"{shown(row['estimate'])} (error {signed(row['estimate'] - row['reference'], row['reference'])})"
+                f"{shown(row['estimate'])} (error "
+                f"{signed(row['estimate'] - row['reference'], row['reference'])})"
             )
         elif len(unserved):
             values["It would have read"] = shown(unserved.iloc[0])

@@ -1,4 +1,7 @@
-"""A server for this computer alone. What it is sent lives in memory for one request, and nothing is logged."""
+"""A server for this computer alone.
+
+What it is sent lives in memory for one request, and nothing is logged.
+"""
 
 import errno
 import json

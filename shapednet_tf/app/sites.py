@@ -1,11 +1,11 @@
 """What `app` serves: the page for a model, or the page as a study's photo station."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from shapednet_tf.app.exam import examine, glance
-from shapednet_tf.app.server import Action, Site
+from shapednet_tf.app.exam import Glancing, examine
+from shapednet_tf.app.server import Site
 from shapednet_tf.page.description import describe
 from shapednet_tf.page.files import page_files
 from shapednet_tf.prediction.predictor import Predictor
@@ -27,11 +27,13 @@ def page_site(predictor: Predictor) -> Site:
         say("Synthetic: this model has not been fitted and tested on real people.")
     if not predictor.about["glance_px"]:
         say(
-            "This export cannot guide a camera. For that, export its run again: shapednet export RUN RUN/saved_model"
+            "This export cannot guide a camera. For that, export its run again: shapednet export RUN "
+            "RUN/saved_model"
         )
     files = cache(lambda: page_files(describe(predictor.about, predictor.name), "on_server"))
-    actions: dict[str, Action] = {"exam": lambda photos, values: examine(predictor, photos, values)}
-    return Site(files, actions | _glancing(predictor), predictor.model_id)
+    return Site(
+        files, {"exam": partial(examine, predictor), "glance": Glancing(predictor)}, predictor.model_id
+    )
 
 
 def station_site(station: "Station") -> Site:
@@ -55,8 +57,6 @@ def station_site(station: "Station") -> Site:
         )
         return told | {"photos": seen}
 
-    return Site(files, {"exam": blind, "file": station.file} | _glancing(predictor), model["model_id"])
-
-
-def _glancing(predictor: Predictor) -> dict[str, Action]:
-    return {"glance": lambda parts, values: glance(predictor, parts[0], values)}
+    return Site(
+        files, {"exam": blind, "file": station.file, "glance": Glancing(predictor)}, model["model_id"]
+    )

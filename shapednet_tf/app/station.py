@@ -1,7 +1,7 @@
 """A study's photo station: each exam's photos and rows, filed as a cohort.
 
-An exam is one folder, which appears whole or not at all. Its rows are then added to the table; if the station is
-killed between the two, they are added at its next start.
+An exam is one folder, which appears whole or not at all. Its rows are then added to the table; if the station
+is killed between the two, they are added at its next start.
 """
 
 import csv
@@ -118,7 +118,8 @@ class Station:
                 continue
             if id_key(other["visit"]) == id_key(who["visit"]):
                 raise InputError(
-                    f"{whose} was done on {other['date']}, and is never overwritten. Check the id and the visit."
+                    f"{whose} was done on {other['date']}, and is never overwritten. Check the id and the "
+                    "visit."
                 )
             if _seem_two_people(exam, other):
                 raise InputError(f"{whose} had another sex or height. Check the id and the measures.")
@@ -142,8 +143,8 @@ class Station:
         text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else header
         if text.partition("\n")[0] != header or "\N{REPLACEMENT CHARACTER}" in text:
             raise InputError(
-                f"{path} is not this station's table, or has been saved in another form. Move it away, and the "
-                "station writes its own again."
+                f"{path} is not this station's table, or has been saved in another form. Move it away, and "
+                "the station writes its own again."
             )
         return text.rstrip("\n") + "\n"
 

@@ -64,7 +64,10 @@ def person_statuses(seen: Sighting, views: Sequence[str], known: np.ndarray) -> 
 
 
 def protocol_statuses(seen: Reading, views: Sequence[str]) -> np.ndarray:
-    """The same for a `shape` model. It holds every site to the protocol, as a table has no more than a status."""
+    """The same for a `shape` model.
+
+    It holds every site to the protocol, as a table has no more than a status.
+    """
     signs = pd.DataFrame(person_signs(seen, views)).reindex(columns=PHOTO_SIGNS, fill_value=0)
     limits = np.array([list(protocol_limits(facing).values()) for facing in facings_of(views)])
     facing = np.argmax(facing_in(seen.view, facings_of(views)), axis=1)

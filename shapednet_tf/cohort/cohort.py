@@ -65,7 +65,7 @@ class Cohort:
         photos: str | None = None,
         **options: Unpack[TableOptions],
     ) -> Self:
-        """Read a CSV, TSV or XLSX table of photos, or a shape table. For the photos alone, `target` may be empty.
+        """Read a CSV, TSV or XLSX table of photos or shapes. For the photos alone, `target` may be empty.
 
         Several targets are a list, or names joined by commas. The first is the main one.
 

@@ -45,8 +45,8 @@ def pooled(parts: Sequence[Cohort]) -> Cohort:
             f"{part.path} is from {listing(found)}" for part in parts if (found := encoders_of(part.table))
         )
         raise InputError(
-            f"Tables from different encoders cannot be mixed: {'; '.join(made)}. Have them encoded again, with "
-            "one release of this package."
+            f"Tables from different encoders cannot be mixed: {'; '.join(made)}. Have them encoded again, "
+            "with one release of this package."
         )
     names = _short_names(paths)
     tables = [_labelled(part, name, paths[0].parent) for part, name in zip(parts, names, strict=True)]
@@ -114,8 +114,8 @@ def _require_told_apart(parts: Sequence[Cohort], names: Sequence[str]) -> None:
     shared = ids[ids.duplicated("key", keep=False)]
     if len(doubtful := shared[shared["key"].isin(shared.loc[shared["has_site"].eq(False), "key"])]):
         raise InputError(
-            f"{listing(list(doubtful['name'].unique()))} share some ids, and no site says whether those are the same "
-            "people. Give each table a site column; or add --site NAME if all are of one site."
+            f"{listing(list(doubtful['name'].unique()))} share some ids, and no site says whether those are "
+            "the same people. Give each table a site column; or add --site NAME if all are of one site."
         )
 
 

@@ -16,7 +16,10 @@ from shapednet_tf.tables.writing import guarded
 
 
 class ReviewedCopy:
-    """It lies beside the table, so that the photos' paths still hold. An earlier review's copy is carried on."""
+    """It lies beside the table, so that the photos' paths still hold.
+
+    An earlier review's copy is carried on.
+    """
 
     def __init__(self, cohort: Cohort) -> None:
         theirs = {

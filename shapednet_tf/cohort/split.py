@@ -75,7 +75,8 @@ def fold_sites(cohort: Cohort, seed: int, *, train_only: Collection[str] = ()) -
         )
     if len(rows := table["row"][free & sites.isna()]):
         raise InputError(
-            f"{cohort.path}: site is empty in rows {listing(list(rows.unique()))}. Fill it in, or give --folds a number."
+            f"{cohort.path}: site is empty in rows {listing(list(rows.unique()))}. Fill it in, or give "
+            "--folds a number."
         )
     folds = sites[free].factorize(sort=True)[0]
     _require_people(cohort, table["subject_id"][free].nunique(), MIN_PEOPLE)

@@ -88,9 +88,11 @@ def export(
     run
         ready, or a folder made by fit.
     folder
-        Where the versions go. The default is export/shapednet, export/shapednet_litert or export/shapednet_web.
+        Where the versions go. The default is export/shapednet, export/shapednet_litert or
+        export/shapednet_web.
     format
-        A SavedModel for TF Serving, a LiteRT model for a phone's app, or a static site that runs in the browser.
+        A SavedModel for TF Serving, a LiteRT model for a phone's app, or a static site that runs in the
+        browser.
     """
     from shapednet_tf.run.run import Run
 

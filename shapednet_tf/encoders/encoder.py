@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from shapednet_tf.config import Settings
-from shapednet_tf.graph.finder import Finder, Sighting
+from shapednet_tf.graph.finder import MEMORY_SIZE, Finder, Sighting
 from shapednet_tf.graph.flaws import as_flaws
 from shapednet_tf.graph.frozen import as_function
 from shapednet_tf.graph.quality import pixel_signs, smallness
@@ -55,16 +55,27 @@ class Encoder(ABC):
         """Apart from `read`, so that a fit looks for each person once however many networks it trains."""
         return self.finder.find(canvases, aspect) if self.finder else None
 
-    def glance(self, canvases: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor) -> Reading | Sighting:
+    def look(self, canvases: tf.Tensor, aspect: tf.Tensor) -> tf.Tensor:
+        """The slow part of a `glance`, which holds for a few frames. [batch, memory_size]"""
+        return self.finder.look(canvases, aspect) if self.finder else tf.zeros_like(aspect)[:, None]
+
+    def glance(
+        self, canvases: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor, memory: tf.Tensor
+    ) -> Reading | Sighting:
         """As much as guides a person before a camera. The canvases' side is `glance_px`."""
         if not self.finder:
             return self.read(canvases, aspect, size_px, None)
-        seen = self.finder.glance(canvases, aspect)
+        seen = self.finder.glance(canvases, aspect, memory)
         return seen._replace(flaws=seen.flaws + as_flaws({"small": smallness(seen.box, size_px)}))
 
     @property
     def glance_px(self) -> int:
         return GLANCE_PX if self.finder else self.network.canvas_px
+
+    @property
+    def memory_size(self) -> int:
+        """Without the finder there is nothing to keep, but not every runtime takes an empty tensor."""
+        return MEMORY_SIZE if self.finder else 1
 
     def narrowed(self) -> "Encoder":
         """The same encoder as a SavedModel holds it."""

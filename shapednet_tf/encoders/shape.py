@@ -33,8 +33,8 @@ class Shape(OutlineEncoder):
     def describe(self) -> Iterator[str]:
         yield from super().describe()
         yield (
-            f"A fixed linear projection reduced those to {self.network.shape_numbers} numbers a photo, and the "
-            "regressions read nothing else of it."
+            f"A fixed linear projection reduced those to {self.network.shape_numbers} numbers a photo, and "
+            "the regressions read nothing else of it."
         )
 
 

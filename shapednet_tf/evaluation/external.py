@@ -29,7 +29,8 @@ def new_people(
 ) -> tuple[pd.DataFrame, int]:
     """The rows to test on, with the facts from `check`, and how many people the model already knew.
 
-    `of_shapes` is the model itself, if its encoder is `shape`. It reads the photos now, to know them by their numbers.
+    `of_shapes` is the model itself, if its encoder is `shape`. It reads the photos now, to know them by their
+    numbers.
     """
     findings = check_cohort(cohort)
     # An unreadable photo is a result here, as it would be in use. Any other error is the table's.

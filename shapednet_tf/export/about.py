@@ -11,7 +11,7 @@ from shapednet_tf.schema.checks import STATUS_OF_CHECK, STATUSES
 from shapednet_tf.schema.columns import VIEWS
 from shapednet_tf.schema.inputs import ESTIMATORS, SEX_CODES
 
-SIGNATURES = ("canvas", "exam", "glance")
+SIGNATURES = ("canvas", "exam", "look", "glance")
 ABOUT_NAME = "shapednet.json"
 LICENCE = "LICENSE_DINOV2.md"
 

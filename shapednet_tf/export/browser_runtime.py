@@ -1,4 +1,7 @@
-"""LiteRT for browsers, from its makers' npm packages. It is fetched once, and none of it is in this package."""
+"""LiteRT for browsers, from its makers' npm packages.
+
+It is fetched once, and none of it is in this package.
+"""
 
 import base64
 import hashlib
@@ -42,8 +45,9 @@ PACKAGES = (
         {"wasm-utils.js": "dist/index.js"},
     ),
 )
-NOTICE = f"""These files are @litertjs/core and @litertjs/wasm-utils {VERSION}, by Google, under the Apache License 2.0
-(https://www.apache.org/licenses/LICENSE-2.0). In index.js, the import of the second has been changed to a path.
+NOTICE = f"""These files are @litertjs/core and @litertjs/wasm-utils {VERSION}, by Google,
+under the Apache License 2.0 (https://www.apache.org/licenses/LICENSE-2.0).
+In index.js, the import of the second has been changed to a path.
 """
 
 
@@ -71,8 +75,8 @@ def _tarball(package: Package) -> bytes:
             content = response.read()
     except (OSError, ValueError) as error:
         raise InputError(
-            f"The browser's runtime could not be fetched from {url} ({error}). Set {REGISTRY} to a mirror, or put "
-            f"that file in {kept.parent}."
+            f"The browser's runtime could not be fetched from {url} ({error}). Set {REGISTRY} to a mirror, "
+            f"or put that file in {kept.parent}."
         ) from None
     if not is_pinned(content):
         raise InputError(f"{url} is not the file that this release was tested with, so it was not used.")

@@ -22,9 +22,9 @@ def write_companion(rehearsal: Rehearsal, path: Path, most_photos: int | None = 
         {
             "canvas": traced(signatures.of_canvas, signatures.canvas_specs, batch=1),
             "exam": traced(signatures.of_exam, signatures.exam_specs(most_photos), batch=1),
-            "glance": traced(signatures.of_glance, signatures.glance_specs, batch=1),
+            **signatures.guiding(batch=1),
         },
-        rough=["glance"],
+        rough=["look"],
     )
     rehearsal.require(Graph(content), most_photos)
     path.write_bytes(content)

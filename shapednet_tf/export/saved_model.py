@@ -9,17 +9,15 @@ from shapednet_tf.export.converting import to_saved_model
 from shapednet_tf.export.rehearsal import Rehearsal, figure, require_agreement
 from shapednet_tf.export.warmup import write_warmup
 from shapednet_tf.inference.served import Served
-from shapednet_tf.inference.signatures import Signatures, traced
+from shapednet_tf.inference.signatures import Signatures
 from shapednet_tf.prediction.exports import ABOUT
 
 
 def write_saved_model(signatures: Signatures, folder: Path, card: str) -> None:
     """Write the model into `folder`, reload it as Serving does, and compare it with the run."""
     small = replace(signatures, encoder=signatures.encoder.narrowed())
-    served, lite = small.served(), companion.has_companion(signatures)
-    if not lite:
-        served["glance"] = traced(small.of_glance, signatures.glance_specs)
-    to_saved_model(served, folder)
+    lite = companion.has_companion(signatures)
+    to_saved_model(small.served() | ({} if lite else small.guiding()), folder)
     (extra := (folder / ABOUT).parent).mkdir()
     rehearsal, file = Rehearsal(signatures), extra / companion.COMPANION
     if lite:

@@ -26,8 +26,16 @@ from shapednet_tf.graph.windows import (
 )
 from shapednet_tf.images.canvas import LETTERBOX_FILL, REGION_MARGIN, Canvas, stack
 from shapednet_tf.network.boxes import TINY_AREA, Tensor, area, centre_and_size, intersection, iou
-from shapednet_tf.network.dinov2 import CHANNELS, PATCHES
-from shapednet_tf.network.finder import BANDS, FIGURE_PX, MASK_MARGIN, MASK_PX, SCENE_PX, patch_boxes
+from shapednet_tf.network.dinov2 import CHANNELS, PATCHES, TOKENS
+from shapednet_tf.network.finder import (
+    BANDS,
+    DETECTOR_FIELDS,
+    FIGURE_PX,
+    MASK_MARGIN,
+    MASK_PX,
+    SCENE_PX,
+    patch_boxes,
+)
 from shapednet_tf.network.model import parts_of
 
 MOST_PEOPLE = 6
@@ -80,6 +88,16 @@ class _Look(NamedTuple):
     logits: dict[str, Tensor]  # the main person's `whole`, `upright` and `view`
 
 
+_LOOK_SHAPES = _Look(
+    window=tf.TensorShape([4]),
+    tokens=dict.fromkeys(("early", "last"), tf.TensorShape([TOKENS, CHANNELS])),
+    people=tf.TensorShape([MOST_PEOPLE, 5]),
+    shown=tf.TensorShape([PATCHES]),
+    logits={name: tf.TensorShape([DETECTOR_FIELDS[name]]) for name in ("whole", "upright", "view")},
+)
+MEMORY_SIZE = sum(shape.num_elements() for shape in tf.nest.flatten(_LOOK_SHAPES))
+
+
 class Finder:
     """`model` is from `build_finder`, with its weights.
 
@@ -101,9 +119,21 @@ class Finder:
     def find(self, canvases: Tensor, aspect: Tensor) -> Sighting:
         return self._find(canvases, aspect, self._read_weights())
 
-    def glance(self, canvases: Tensor, aspect: Tensor) -> Sighting:
-        """One look and a rough mask, with no appearance: a third of the work."""
-        return self._search(self._read_weights()).glance(canvases, aspect)
+    def look(self, canvases: Tensor, aspect: Tensor) -> tf.Tensor:
+        """One look at a camera's frame, as a `memory` [batch, MEMORY_SIZE] for the next few glances."""
+        look = self._search(self._read_weights()).look(canvases, aspect, WHOLE_PHOTO + 0 * aspect[:, None])
+        return tf.concat(
+            [tf.reshape(part, (-1, part.shape[1:].num_elements())) for part in tf.nest.flatten(look)], 1
+        )
+
+    def glance(self, canvases: Tensor, aspect: Tensor, memory: Tensor) -> Sighting:
+        """A rough mask of this frame, where the person was a moment ago. It needs no pass of the backbone."""
+        shapes = tf.nest.flatten(_LOOK_SHAPES)
+        parts = tf.split(memory, [shape.num_elements() for shape in shapes], axis=1)
+        look = tf.nest.pack_sequence_as(
+            _LOOK_SHAPES, [tf.reshape(x, (-1, *shape)) for x, shape in zip(parts, shapes, strict=True)]
+        )
+        return self._search(self._read_weights()).glance(canvases, aspect, look)
 
     def narrowed(self) -> "Finder":
         """The same finder on weights that are held in int8, for a SavedModel.
@@ -134,12 +164,12 @@ class _Search:
         self._parts = parts
 
     def find(self, canvases: tf.Tensor, aspect: tf.Tensor, looks: int) -> Sighting:
-        first = last = self._look(canvases, aspect, WHOLE_PHOTO + 0 * aspect[:, None])
+        first = last = self.look(canvases, aspect, WHOLE_PHOTO + 0 * aspect[:, None])
         box = first.people[:, 0, :4]
         for _ in range(1, looks):
             # The detector's box is off by up to a fifth. A rough mask's is steady, and so then is the crop.
             box, _ = _fitted(*self._rough_mask(canvases, aspect, last, box), box)
-            last = self._look(canvases, aspect, window_around(box, aspect, CROP_SHAPE, CROP_MARGIN))
+            last = self.look(canvases, aspect, window_around(box, aspect, CROP_SHAPE, CROP_MARGIN))
         window, mask = self._mask(canvases, aspect, last, box, SHIFTS_PX)
         box, drawn = _fitted(window, mask, box)
         close = self._parts["encoder"](
@@ -154,12 +184,11 @@ class _Search:
         seen = _sighting(canvases, aspect, first._replace(logits=logits), box, drawn, window, mask)
         return seen._replace(appearance=appearance)
 
-    def glance(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting:
-        look = self._look(canvases, aspect, WHOLE_PHOTO + 0 * aspect[:, None])
+    def glance(self, canvases: tf.Tensor, aspect: tf.Tensor, look: _Look) -> Sighting:
         window, mask = self._rough_mask(canvases, aspect, look, box := look.people[:, 0, :4])
         return _sighting(canvases, aspect, look, *_fitted(window, mask, box), window, mask)
 
-    def _look(self, canvases: tf.Tensor, aspect: tf.Tensor, window: tf.Tensor) -> _Look:
+    def look(self, canvases: tf.Tensor, aspect: tf.Tensor, window: tf.Tensor) -> _Look:
         scene = cut(canvases, window, SCENE_PX, _samples(canvases))
         tokens = self._parts["encoder"](self._parts["scene"](scene))
         shape = aspect * (window[:, 2] - window[:, 0]) / (window[:, 3] - window[:, 1])

@@ -60,13 +60,14 @@ class Model:
         }
 
     def of_glance(
-        self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor, wanted: tf.Tensor
+        self, canvas: tf.Tensor, aspect: tf.Tensor, size_px: tf.Tensor, wanted: tf.Tensor, memory: tf.Tensor
     ) -> Tensors:
         """A quick look at a camera's frame, to guide the person. It decides no answer.
 
         `wanted` [batch, VIEWS] is 1 for the views that would do. `box` is in fractions of the frame.
+        `memory` is from the encoder's `look` at this frame, or at one just before.
         """
-        seen = self.encoder.glance(canvas, aspect, size_px)
+        seen = self.encoder.glance(canvas, aspect, size_px, memory)
         outline = (
             dict(zip(OUTLINE, (seen.mask, seen.window), strict=True)) if isinstance(seen, Sighting) else {}
         )

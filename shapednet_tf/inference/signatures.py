@@ -41,12 +41,6 @@ class Signatures(Model):
         sizes: Specs = {"aspect": ((), tf.float32), "size_px": ((2,), tf.float32)}
         return {"canvas": ((side, side, 3), tf.uint8), **sizes, "inputs": ((self._input_count,), tf.float32)}
 
-    @property
-    def glance_specs(self) -> Specs:
-        side, specs = self.encoder.glance_px, self.canvas_specs
-        sizes = {name: specs[name] for name in ("aspect", "size_px")}
-        return {"canvas": ((side, side, 3), tf.uint8), **sizes, "wanted": ((len(VIEWS),), tf.float32)}
-
     def exam_specs(self, photos: int | None = None) -> Specs:
         numbers = len(evidence_columns(self.fitted.estimator.targets, self.fitted.estimator.facings))
         return {"evidence": ((photos, numbers), tf.float32), "inputs": self.canvas_specs["inputs"]}
@@ -63,6 +57,20 @@ class Signatures(Model):
     @property
     def _input_count(self) -> int:
         return max(len(self.fitted.estimator.inputs), 1)
+
+    def guiding(self, batch: int | None = None) -> dict[str, Any]:
+        """The two signatures that guide a person before a camera."""
+        side = self.encoder.glance_px
+        frame: Specs = {"canvas": ((side, side, 3), tf.uint8), "aspect": ((), tf.float32)}
+        sizes = {"size_px": 2, "wanted": len(VIEWS), "memory": self.encoder.memory_size}
+        return {
+            "look": traced(
+                lambda canvas, aspect: {"memory": self.encoder.look(canvas, aspect)}, frame, batch
+            ),
+            "glance": traced(
+                self.of_glance, frame | {name: ((size,), tf.float32) for name, size in sizes.items()}, batch
+            ),
+        }
 
     def no_inputs(self, like: tf.Tensor) -> tf.Tensor:
         return tf.fill([tf.shape(like)[0], self._input_count], NULL)

@@ -26,8 +26,8 @@ def build_model(preset: str | Network = "paper", *, norm: Norm = layers.BatchNor
     the input of the fat output.
 
     `cutout` leaves detection to the person finder. Its inputs are the silhouettes and the finder's
-    `appearance` [batch, 1920]. Those of `shape` are the silhouettes and `side_on` [batch, 1], which is 1 or 0.
-    Its `detail` is a shape table's numbers, and its `outline` the features that they are projected from.
+    `appearance` [batch, 1920]. Those of `shape` are the silhouettes and `side_on` [batch, 1], which is 1 or
+    0. Its `detail` is a shape table's numbers, and its `outline` the features that they are projected from.
     """
     network = preset if isinstance(preset, Network) else preset_named(preset).settings.network
     pictures = keras.Input((network.height_px, network.width_px, 3), name="pictures")

@@ -4,7 +4,7 @@
 |---|---|
 | `page.js` | Joins the parts, and draws the exam |
 | `exam.js` | Whose exam the page holds, and when it may show a number |
-| `measures.js`, `photos.js`, `results.js` | The fields with their units; the photos with their outlines; the sheet |
+| `measures.js`, `photos.js`, `results.js` | The fields and units; the photos and outlines; the sheet |
 | `visits.js`, `shapes.js`, `station.js` | An earlier visit; rows of a shape table; `app --collect` |
 | `camera.js`, `guide.js` | The camera's screen; what to say, and when to take the photo |
 | `on_server.js`, `in_browser.js` | The two places where the model may run. Each is the page's `engine.js` |

@@ -1,4 +1,7 @@
-"""All that the page knows of a model and of the package's rules. It has no words or limits of its own for those."""
+"""All that the page knows of a model and of the package's rules.
+
+It has no words or limits of its own for those.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -16,8 +16,8 @@ SHARED = (
 )
 # It can send nothing anywhere but to where it came from.
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; connect-src 'self'; "
-    "worker-src 'self'; base-uri 'none'; form-action 'none'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; connect-src "
+    "'self'; worker-src 'self'; base-uri 'none'; form-action 'none'"
 )
 
 

@@ -26,12 +26,12 @@ def require_encoder(cohort: Cohort, encoder_id: str, whose: str) -> None:
         return
     if not encoder_id:
         raise InputError(
-            f"{whose} reads more of a photo than a shape table holds. Give it the cohort's photos, or use ready or "
-            "a run of --preset shape."
+            f"{whose} reads more of a photo than a shape table holds. Give it the cohort's photos, or use "
+            "ready or a run of --preset shape."
         )
     raise InputError(
-        f"{cohort.path} is from encoder {listing(found)}, and {whose} reads {encoder_id}. Tables from different "
-        "encoders are never mixed: encode the photos again with the same release of this package."
+        f"{cohort.path} is from encoder {listing(found)}, and {whose} reads {encoder_id}. Tables from "
+        "different encoders are never mixed: encode the photos again with the same release of this package."
     )
 
 

@@ -108,10 +108,14 @@ class Predictor:
         exam.parts = photos
         return exam.changed(photo=[record["photo"] for record in photos], inputs=inputs)
 
-    def glance(self, frame: Canvas, facing: str) -> dict[str, np.ndarray]:
-        """What guides a person who should be seen from `facing`. The frame's side is `about["glance_px"]`."""
-        found = self._served("glance", **stack([frame]), wanted=facing_matrix([facing]).T)
-        return {name: values[0] for name, values in found.items()}
+    def glance(self, frame: Canvas, facing: str, memory: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """What guides a person who should be seen from `facing`. The frame's side is `about["glance_px"]`.
+
+        With the `memory` that a frame just before gave, it is several times as quick.
+        """
+        given = stack([frame]) | {"wanted": facing_matrix([facing]).T}
+        given["memory"] = self._served("look", **given)["memory"] if memory is None else memory[None]
+        return {name: values[0] for name, values in (given | self._served("glance", **given)).items()}
 
     def _measures(self, given: Given, count: int) -> list[Inputs]:
         """For each photo. What the model does not read, and what it lacks, is said."""

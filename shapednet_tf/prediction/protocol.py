@@ -35,7 +35,10 @@ class Judged:
 
 
 def check_photos(photos: str | Path | Iterable[str | Path], model: Predictor | None = None) -> Judged:
-    """Judge photos, or folders of them, with no table. `ready` reads them, unless a `cutout` model is given."""
+    """Judge photos, or folders of them, with no table.
+
+    `ready` reads them, unless a `cutout` model is given.
+    """
     paths = find_photos([photos] if isinstance(photos, str | os.PathLike) else photos)
     return Judged(dict(zip(paths, _verdicts(paths, model), strict=True)))
 

@@ -34,8 +34,8 @@ from shapednet_tf.wording import counted
 
 PSEUDONYM_DIGITS = 16
 PERSONAL = (
-    "It has no photo, id or date. It is still personal data, as tape measures are: share it only as your consent "
-    "and your ethics approval allow."
+    "It has no photo, id or date. It is still personal data, as tape measures are: share it only as your "
+    "consent and your ethics approval allow."
 )
 
 
@@ -84,7 +84,8 @@ def encode(cohort: Cohort | str | Path, out: str | Path, *, visits: Sequence[str
     views = pd.Series(np.take(VIEWS, shapes.view.argmax(axis=1)), rows.index)
     if (turned := views.map(facing_of) != rows["view"].map(facing_of)).any():
         say(
-            f"warning: {counted(turned.sum(), 'photo')} seem to be from another view than the table says, and get that one."
+            f"warning: {counted(turned.sum(), 'photo')} seem to be from another view than the table says, "
+            "and get that one."
         )
     table = pd.concat(
         [
@@ -130,7 +131,7 @@ def _flags(rows: pd.DataFrame, seen: pd.Series) -> pd.DataFrame:
 
 
 def _pseudonyms(cohort: Cohort, photos: pd.DataFrame) -> pd.Series:
-    """The same for one person whenever this user encodes them, so that a later table cannot pass them off as new."""
+    """The same whenever this user encodes a person, so that a later table does not pass them off as new."""
     own, secret = identify(cohort, photos).fillna(""), _secret()
     ids = (
         own["subject_id"]

@@ -76,8 +76,8 @@ def predict_exams(
         for exam, is_later in zip(compared, later, strict=True)
     ):
         say(
-            f"No change is given for {counted(lacking, 'exam')}: the first visit was refused, had other views or kinds of "
-            "measure, or has no interval."
+            f"No change is given for {counted(lacking, 'exam')}: the first visit was refused, had other "
+            "views or kinds of measure, or has no interval."
         )
     return compared
 

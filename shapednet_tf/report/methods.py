@@ -37,7 +37,10 @@ def _cohort(analysis: Analysis) -> Iterator[str]:
     if facts:
         yield design(analysis, facts)
         if facts.excluded[1]:
-            yield f"Before that, {counted(facts.excluded[1], 'photo')} had been excluded, with a reason in the table."
+            yield (
+                f"Before that, {counted(facts.excluded[1], 'photo')} had been excluded, with a reason in "
+                "the table."
+            )
         yield from (finding.text for finding in exclusions.findings(analysis))
 
 

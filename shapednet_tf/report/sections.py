@@ -72,8 +72,10 @@ def _cohort(analysis: Analysis) -> Section:
     text = f"Values are mean ± SD, with each {terms.subject} counted once."
     if facts and facts.cross_validated:
         text += (
-            f" The run was cross-validated in {facts.folds} folds{', one for each site' * facts.settings.folds_by_site}: test holds each {terms.subject}'s result "
-            "from a model that never saw them, and train holds the deployed model's on the same exams."
+            f" The run was cross-validated in {facts.folds} "
+            f"folds{', one for each site' * facts.settings.folds_by_site}: test holds each "
+            f"{terms.subject}'s result from a model that never saw them, and train holds the deployed "
+            "model's on the same exams."
         )
     if facts and facts.left_out_people:
         text += f" Left out because the model had learned from them: {facts.left_out_people:,}."

@@ -43,9 +43,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             biases = [f"{with_interval(off[site], terms.unit)} at {site}" for site in worst[:MOST_NAMED]]
             more = f" The table of sites has the other {len(off) - MOST_NAMED}." * (len(off) > MOST_NAMED)
             yield Finding(
-                f"{len(off)} of {len(sites)} sites {'is' if len(off) == 1 else 'are'} off. For {terms.quantity}, the "
-                f"bias of {terms.method} is {joined(biases)}.{more} The cause may be a site's reference, its photos "
-                f"or its {terms.subjects}.",
+                f"{len(off)} of {len(sites)} sites {'is' if len(off) == 1 else 'are'} off. For "
+                f"{terms.quantity}, the bias of {terms.method} is {joined(biases)}.{more} The cause may be "
+                f"a site's reference, its photos or its {terms.subjects}.",
                 "bad",
                 "site",
             )
@@ -67,8 +67,8 @@ def sections(analysis: Analysis) -> Iterator[Section]:
     if not records:
         return
     text = (
-        f"{sentence(terms.method)} at each site, with 95% intervals. The bias is estimate minus reference. Sites of "
-        f"fewer than {FEWEST_SHOWN} {terms.subjects} are not shown."
+        f"{sentence(terms.method)} at each site, with 95% intervals. The bias is estimate minus reference. "
+        f"Sites of fewer than {FEWEST_SHOWN} {terms.subjects} are not shown."
     )
     if facts and facts.cross_validated and facts.settings.folds_by_site:
         text += " Each site was answered by a model that was fitted without it, as a new site would be."

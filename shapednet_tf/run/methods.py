@@ -106,10 +106,11 @@ def _estimator(config: RunConfig, model: Model) -> Iterator[str]:
         )
     if config.site_offsets:
         yield (
-            f"For {in_words(list(config.site_offsets))}, each site's offset from the middle site was estimated by ridge "
-            "regression on the sites, the measures and the photos' features, and was subtracted from its references "
-            f"before those regressions were fitted{', but not before the network was trained' * bool(trained)}. No "
-            "answer depends on the site."
+            f"For {in_words(list(config.site_offsets))}, each site's offset from the middle site was "
+            "estimated by ridge regression on the sites, the measures and the photos' features, and was "
+            "subtracted from its references before those regressions were "
+            f"fitted{', but not before the network was trained' * bool(trained)}. No answer depends on the "
+            "site."
         )
     if estimator.inputs or len(estimator.facings) > 1:
         yield config.blending
@@ -129,7 +130,10 @@ def _intervals(settings: Settings, model: Model, best_epoch: int | None) -> Iter
             "one, so its coverage is approximate."
         )
         if settings.folds_by_site:
-            yield "Each error was of a model that had not seen that site, so the intervals include how sites differ."
+            yield (
+                "Each error was of a model that had not seen that site, so the intervals include how sites "
+                "differ."
+            )
     else:
         chose = best_epoch is not None and settings.epochs > 1
         yield (

@@ -142,7 +142,8 @@ def _announce(plan: Plan, devices: Devices) -> None:
     who = "twins" if plan.config.synthetic else "people"
     if settings.folds_by_site:
         say(
-            f"{people.sum():,} {who}: each of {settings.folds} sites is left out in turn, then one model on all of them."
+            f"{people.sum():,} {who}: each of {settings.folds} sites is left out in turn, then one model on "
+            "all of them."
         )
     elif settings.folds:
         say(f"{people.sum():,} {who}: {settings.folds}-fold cross-validation, then one model on all of them.")

@@ -1,9 +1,13 @@
-"""A shape table: a cohort in which a few dozen numbers stand in for each photo. docs/pooling.md describes it."""
+"""A shape table: a cohort in which a few dozen numbers stand in for each photo.
+
+docs/pooling.md describes it.
+"""
 
 import hashlib
 from pathlib import Path
 
-# In this order: the outline network's pretrained outputs, principal components of the rest, and what `ready` reads.
+# In this order: the outline network's pretrained outputs, principal components of the rest, and what `ready`
+# reads.
 OUTPUTS, COMPONENTS, OF_READY = 22, 27, 11
 SHAPE_NUMBERS = OUTPUTS + COMPONENTS + OF_READY
 SHAPE_COLUMNS = [f"shape_{number:02}" for number in range(1, SHAPE_NUMBERS + 1)]

@@ -85,7 +85,10 @@ def fit_ridge(groups: Sequence[Group], targets: np.ndarray, people: People, prio
 def _by_rows(
     groups: Sequence[Group], targets: np.ndarray, people: People, prior: Prior
 ) -> tuple[list[np.ndarray], float, float]:
-    """Each group's coefficients, the bias, and the log evidence. An added 1 stands for the bias's variance."""
+    """Each group's coefficients, the bias, and the log evidence.
+
+    An added 1 stands for the bias's variance.
+    """
     parts, tuned = (
         np.stack([*(g.tuning_gram for g in groups), np.eye(len(people.tuned))]),
         targets[people.tuned],

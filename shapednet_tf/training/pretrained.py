@@ -211,7 +211,8 @@ def _from_run(folder: Path, network: Network, target: str) -> Pretrained:
         return found
     if (shipped := _for_shapes(network)).encoder_id != config.encoder_id:
         raise InputError(
-            f"{folder} reads encoder {config.encoder_id}, and this release {shipped.encoder_id}. Leave out --weights."
+            f"{folder} reads encoder {config.encoder_id}, and this release {shipped.encoder_id}. Leave out "
+            "--weights."
         )
     return replace(
         found, load=shipped.load, readout=shipped.readout, ready=shipped.ready, encoder_id=shipped.encoder_id

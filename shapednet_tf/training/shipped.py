@@ -60,7 +60,7 @@ def ready_on_shapes() -> Fitted:
 
 
 def _projected(kernels: np.ndarray) -> np.ndarray:
-    """For each view: the outline's rows, the appearance's, the output's, and then a constant's or the terms'."""
+    """A kernel's rows are the outline's, the appearance's, the output's, and a constant's or the terms'."""
     projection, projected = shipped_projection(), []
     for view, kernel in enumerate(kernels):
         of_outline, _, rest = np.split(

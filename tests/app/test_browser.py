@@ -25,12 +25,14 @@ ON_SCREEN = """() => ({
     waiting: !document.getElementById("waiting").hidden,
     locked: document.getElementById("fields").disabled,
     photos: [...document.querySelectorAll("figure .name")].map((node) => node.textContent),
-    measures: Object.fromEntries([...document.querySelectorAll("#measures [name]:not([name=units])")].map((n) => [n.name, n.value])),
+    measures: Object.fromEntries(
+        [...document.querySelectorAll("#measures [name]:not([name=units])")].map((n) => [n.name, n.value]),
+    ),
 })"""
 DRAWN_BOX = """(canvas) => {
     const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     const places = [...Array(width * height).keys()].filter((place) => data[4 * place + 3]);
-    return [places[0] % width / width, places[0] / width / height, places.at(-1) % width / width, places.at(-1) / width / height];
+    return [places[0], places.at(-1)].flatMap((place) => [(place % width) / width, place / width / height]);
 }"""
 
 
@@ -123,7 +125,10 @@ def test_a_second_photo_of_the_same_person_keeps_the_first_and_the_measures(
 def test_a_number_is_always_from_the_photos_and_measures_on_screen_and_those_are_one_persons(
     page, people, wall, trained_run, seed
 ):
-    """People take turns, in no order. They answer the page's questions truly, and otherwise do as they like."""
+    """People take turns, in no order.
+
+    They answer the page's questions truly, and otherwise do as they like.
+    """
     rng, paths = random.Random(seed), {path.name: path for path, _ in people} | {wall.name: wall}
     person = holder = 0  # who is at the page, and whose exam it holds
     numbers = 0

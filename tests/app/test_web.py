@@ -1,21 +1,14 @@
 """`export --format web`: the model in the browser, against `predict`."""
 
-import base64
 import io
 
 import pytest
-from browser import running, static_server, type_measures
+from browser import examined, running, static_server, type_measures
 from PIL import Image
 from playwright.sync_api import expect
 
 from shapednet_tf import InputError
 from shapednet_tf.export import browser_runtime
-
-EXAMINE = """async ([files, measures]) => {
-    const blobs = files.map((text) => new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt())]));
-    const { photos, ...record } = await (await import("./engine.js")).examine(blobs, measures);
-    return record;
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +47,7 @@ def test_the_site_answers_as_predict_does_with_no_request_and_works_offline(
     page.context.on("request", lambda request: requests.append(request.url))
     for photos, given in exams:
         ours = trained_run.predict_person(photos, given)
-        theirs = page.evaluate(EXAMINE, [[base64.b64encode(each).decode() for each in photos], given])
+        theirs = examined(page, photos, given)
         assert theirs["status"] == ours.status
         for name in ours.estimates:
             assert theirs[name] == pytest.approx(ours[name], abs=0.3 if name.endswith("_cm") else 0.1)

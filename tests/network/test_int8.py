@@ -32,9 +32,11 @@ def test_files_hold_them_in_a_quarter_of_the_room_with_the_same_answers(tmp_path
     assert all(map(np.array_equal, finder_weights(np.load(tmp_path / "weights.npz")), model.get_weights()))
 
     call, given = as_function(model), np.random.default_rng(0).random((1, 8, 8, 16), "float32")
+    specs = {"x": ((8, 8, 16), tf.float32)}
+    # They differ, or the converter would make them one graph.
     signatures = {
-        name: traced(lambda x: {"y": call(x)}, {"x": ((8, 8, 16), tf.float32)}, 1)
-        for name in ("exact", "rough")
+        "exact": traced(lambda x: {"y": call(x)}, specs, 1),
+        "rough": traced(lambda x: {"y": call(tf.abs(x))}, specs, 1),
     }
     content = to_litert(signatures, rough=["rough"])
     assert max(len(content), (tmp_path / "weights.npz").stat().st_size) < 1.1 * model.count_params()

@@ -17,7 +17,8 @@ def test_a_table_that_a_spreadsheet_saved_again_has_the_same_numbers(site_rows, 
         saved("plain", table),
         saved("german", table.rename(columns=str.upper), sep=";", decimal=","),
     ):
-        assert not check_cohort(cohort := Cohort.read(path)).problems
+        cohort = Cohort.read(path)
+        assert not check_cohort(cohort).problems
         np.testing.assert_allclose(stored_shapes(cohort.table).numbers, table[SHAPE_COLUMNS], atol=1e-6)
 
 

@@ -39,9 +39,11 @@ def test_a_width_that_follows_sex_covers_each_sex():
 
 def test_with_few_features_it_is_the_same_model_as_with_many():
     rng = np.random.default_rng(3)
-    features, people = rng.normal(size=(300, 12)), People(np.arange(300))
+    features, people = rng.normal(size=(300, 12)), ridge.People(np.arange(300))
     targets = features[:, :4] @ [0.5, -0.3, 0.2, 0.4] + rng.normal(0.2, 0.6, 300)
-    groups = [Group(features[:, :4], people), Group(features[:, 4:], people)]
-    by_rows, by_features = (solve(groups, targets, people, Prior()) for solve in (_by_rows, _by_features))
+    groups = [ridge.Group(features[:, :4], people), ridge.Group(features[:, 4:], people)]
+    by_rows, by_features = (
+        solve(groups, targets, people, ridge.Prior()) for solve in (ridge._by_rows, ridge._by_features)
+    )
     np.testing.assert_allclose(np.hstack(by_features[0]), np.hstack(by_rows[0]), atol=1e-3)
     np.testing.assert_allclose(by_features[1:], by_rows[1:], atol=1e-3)

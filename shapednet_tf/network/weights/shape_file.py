@@ -1,4 +1,7 @@
-"""The projection from the outline network's features to a shape table's numbers. It ships with the package."""
+"""The projection from the outline network's features to a shape table's numbers.
+
+It ships with the package.
+"""
 
 from functools import cache
 from pathlib import Path

@@ -8,6 +8,7 @@ import { checkOf, drawOutline } from "./photos.js";
 const FRAMES = 3; // All must pass, and the middle one by its estimate is kept.
 const BETWEEN_FRAMES_MS = 150;
 const FRAME_MS = 33; // A fast computer need not look more often than the camera does.
+const FRAMES_A_LOOK = 5; // The outline follows every frame. Who is there, and their view, is looked at afresh in one of so many.
 const JPEG_QUALITY = 0.95;
 const AFTER_REFUSAL_MS = 3000;
 const REPEAT_MS = 7000;
@@ -90,7 +91,7 @@ async function takeSet(facings, keep) {
 
 /** A photo that the whole model accepts, or nothing if the screen is closed first. */
 async function guided(facing) {
-  let guide = null;
+  let [guide, frames] = [null, 0];
   while (element("camera").open) {
     if (video.srcObject?.active === false) throw new Failure("No camera", "It was switched off or unplugged.");
     if (video.readyState < video.HAVE_CURRENT_DATA || document.hidden) {
@@ -99,13 +100,15 @@ async function guided(facing) {
       continue;
     }
     const size_px = [video.videoWidth, video.videoHeight];
+    frames = guide ? frames + 1 : 0;
+    const afresh = frames % FRAMES_A_LOOK === 0;
     guide ??= new Guide(facing, size_px[0] / size_px[1]);
-    const [seen] = await Promise.all([engine.glance(smallFrame(), size_px, facing), pause(FRAME_MS)]);
+    const [seen] = await Promise.all([engine.glance(smallFrame(), size_px, facing, afresh), pause(FRAME_MS)]);
     const { text, right, take } = guide.next(seen, performance.now());
     drawOutline(overlay, guide.aspect, model.checks[seen.check]?.sign === "nobody" ? {} : seen, right);
     if (!element("camera").open) break;
     tell(text, right);
-    if (!take) continue;
+    if (!take || !afresh) continue;
     const { photo, instruction } = await taken(facing);
     if (photo) return element("camera").open ? photo : null;
     tell(instruction);

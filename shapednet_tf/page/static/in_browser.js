@@ -23,13 +23,13 @@ export async function examine(files, measures, signal) {
   return { ...recordOf(outputs), model_id: model.model_id, inputs: measures, photos: read.map(seenIn) };
 }
 
-export async function glance(rgba, size_px, facing) {
+export async function glance(rgba, size_px, facing, afresh) {
   const wanted = Float32Array.from(model.view_names, (view) => facingOf(view) === facing);
-  const { check, box, ...outline } = await call("glance", rgba, size_px, wanted);
+  const { check, box, ...outline } = await call("glance", rgba, size_px, wanted, afresh);
   return { check: check[0], box: [...box], ...outlineIn(outline) };
 }
 
-const outlineIn = ({ mask, window }) => mask && { mask: Uint8ClampedArray.from(mask, (share) => 255 * share), window: [...window] };
+const outlineIn = ({ mask, window }) => mask && { mask: mask.map((share) => 255 * share), window: [...window] };
 
 function verdictIn({ fault, check }) {
   const { status, reason } = fault ? { status: "unreadable", reason: fault } : (model.checks[check[0]] ?? { status: "ok", reason: "" });

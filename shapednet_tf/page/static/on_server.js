@@ -12,7 +12,9 @@ export async function examine(files, measures, signal) {
 }
 
 /** For an RGBA frame: the `check` that it fails, its `box`, and perhaps its `mask` and `window`. */
-export const glance = async (rgba, [width_px, height_px], facing) => withMask(await post("glance", rgba, { width_px, height_px, facing }));
+export async function glance(rgba, [width_px, height_px], facing, afresh) {
+  return withMask(await post("glance", new Blob([rgba]), { width_px, height_px, facing, afresh }));
+}
 
 /** Gives all the exams that are done. */
 export const file = (files, values) => withPhotos("file", files, values);
@@ -20,7 +22,8 @@ export const file = (files, values) => withPhotos("file", files, values);
 const withPhotos = (path, files, values, signal) =>
   post(path, new Blob(files), values, signal, { "Photo-Lengths": files.map(({ size }) => size).join() });
 
-export const withMask = (seen) => ({ ...seen, mask: seen.mask && Uint8Array.from(atob(seen.mask), (letter) => letter.charCodeAt()) });
+export const withMask = (seen) => ({ ...seen, mask: seen.mask && levelsIn(atob(seen.mask)) });
+const levelsIn = (text) => new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
 
 export async function post(path, body, values, signal, more = {}) {
   const headers = { Values: `${new URLSearchParams(values)}`, "Model-Id": model.model_id, ...more };

@@ -2,7 +2,7 @@
 // It is a classic worker, since LiteRT loads its WebAssembly with importScripts.
 const RUNTIME = new URL("litert/", location).href;
 const MOST_THREADS = 4;
-let litert, canvases, compiled, model, rules;
+let litert, canvases, compiled, model, rules, memory;
 let queue = Promise.resolve();
 
 const jobs = {
@@ -31,7 +31,11 @@ const jobs = {
     return run("exam", { evidence, inputs });
   },
 
-  glance: (rgba, size_px, wanted) => run("glance", { canvas: canvases.withoutAlpha(rgba), ...sizes(size_px[0] / size_px[1], size_px), wanted }),
+  async glance(rgba, size_px, wanted, afresh) {
+    const frame = { canvas: canvases.withoutAlpha(rgba), ...sizes(size_px[0] / size_px[1], size_px), wanted };
+    if (afresh) ({ memory } = await run("look", frame));
+    return run("glance", { ...frame, memory });
+  },
 };
 
 const sizes = (aspect, size_px) => ({ aspect: Float32Array.of(aspect), size_px: Float32Array.from(size_px) });
