@@ -1,53 +1,21 @@
-"""Errors on twins: python benchmarks/accuracy.py ROW WORK_FOLDER
-
-`studio`, `varied`, `boxes` and `starts` fit on twins of NHANES adults with a hip measure (1,273 of them) and
-score on twins of the other 1,130.
-"""
+"""Errors on twins: python benchmarks/accuracy.py ROW WORK_FOLDER"""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import FRESH_SEED, data, fit, fresh_twins, scores, show, tested, twins
+from common import FRESH_SEED, fit, fresh_twins, scores, show, tested, twins
 from cyclopts import App
-from sklearn.linear_model import LinearRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from shapednet_tf import Cohort, Run
+from shapednet_tf import Run
 from shapednet_tf.encoders.encoder import joined
 from shapednet_tf.evaluation.results import evidence_table, results_of
 from shapednet_tf.images.canvas import canvas_of, in_batches
 from shapednet_tf.schema.columns import BOX
-from shapednet_tf.schema.measures import BODY_FAT
-from shapednet_tf.stats.equations import tape_estimates
 from shapednet_tf.twins import photograph
-from shapednet_tf.twins.population import MEASURES, split_nhanes
 
 app = App()
-STARTS = {"random": ("compact", "none"), "imagenet": ("resnet", None), "twins": ("compact", "twins")}
-
-
-def nhanes(work: Path, scene: str) -> tuple[Cohort, Cohort]:
-    """Twins to fit on and twins to score on. Their seeds differ, and so do their rooms."""
-    fitted, scored = split_nhanes(pd.read_csv(data("nhanes/adults_2011_2018.csv"), dtype={"subject_id": str}))
-    return (
-        twins(work / f"{scene}-fitted", people=fitted, scene=scene, seed=1),
-        twins(work / f"{scene}-scored", people=scored, scene=scene, seed=2),
-    )
-
-
-def tape_errors(fitted: pd.DataFrame, scored: pd.DataFrame) -> dict[str, float]:
-    def measures(people: pd.DataFrame) -> pd.DataFrame:
-        return people[list(MEASURES)].assign(female=people["sex"] == "female")
-
-    quadratic = make_pipeline(StandardScaler(), PolynomialFeatures(2), LinearRegression())
-    floor = quadratic.fit(measures(fitted), fitted[BODY_FAT]).predict(measures(scored))
-    return {
-        "floor": (floor - scored[BODY_FAT]).abs().mean(),
-        "RFM": (tape_estimates(scored)["RFM"] - scored[BODY_FAT]).abs().mean(),
-    }
 
 
 def estimates(run: Run, people: pd.DataFrame, **options: Any) -> np.ndarray:
@@ -61,13 +29,6 @@ def estimates(run: Run, people: pd.DataFrame, **options: Any) -> np.ndarray:
     return results_of(evidence_table(rows, reading, fitted), fitted).predictions["estimate"].to_numpy()
 
 
-def in_scene(work: Path, scene: str, preset: str, seed: int) -> None:
-    fitted, scored = nhanes(work, scene)
-    run = fit(fitted, work / f"{scene}-{preset}-{seed}", preset, seed=seed)
-    show(scene, scores(tested(run, scored)) | tape_errors(fitted.table, scored.table))
-    steadiness(run, scored.table[:200], scene)
-
-
 def steadiness(run: Run, some: pd.DataFrame, scene: str) -> None:
     again = np.array([estimates(run, some, scene=scene, shot=shot) for shot in (1, 2, 3)])
     light, dark = (estimates(run, some, scene=scene, skin_tone=tone) for tone in (0, 1))
@@ -78,40 +39,6 @@ def steadiness(run: Run, some: pd.DataFrame, scene: str) -> None:
             "dark minus light skin": (dark - light).mean(),
         },
     )
-
-
-@app.command
-def studio(work: Path, preset: str = "compact", seed: int = 0) -> None:
-    """Before a plain backdrop; then the same bodies photographed again, and in two skin tones."""
-    in_scene(work, "studio", preset, seed)
-
-
-@app.command
-def varied(work: Path, preset: str = "compact", seed: int = 0) -> None:
-    """The same in furnished rooms."""
-    in_scene(work, "varied", preset, seed)
-
-
-@app.command
-def boxes(work: Path, seed: int = 0) -> None:
-    """`studio` without the true boxes, so that `fit` makes its own."""
-    fitted, scored = nhanes(work, "studio")
-    unboxed = fitted.with_table(fitted.table.assign(**dict.fromkeys(BOX, np.nan)))
-    show("automatic boxes", scores(tested(fit(unboxed, work / f"boxes-{seed}", seed=seed), scored)))
-
-
-@app.command
-def starts(
-    work: Path, start: list[str] | None = None, people: tuple[int, ...] = (100, 300, 1000), seed: int = 0
-) -> None:
-    """Small cohorts from each start (random, imagenet, twins), each in one split."""
-    fitted, scored = nhanes(work, "studio")
-    for name in start or STARTS:
-        preset, weights = STARTS[name]
-        for count in people:
-            few = fitted.with_table(fitted.table[:count])
-            run = fit(few, work / f"start-{name}-{count}-{seed}", preset, weights=weights, folds=1, seed=seed)
-            show(f"{count} people from {name}", scores(tested(run, scored)))
 
 
 @app.command
@@ -140,18 +67,6 @@ def small_default(work: Path, seeds: tuple[int, ...] = (0, 1, 2)) -> None:
             scores(tested(run, others)) | {"reported MAE": run.metrics["test"]["mae"]},
         )
         steadiness(run, others.table[:100], "varied")
-
-
-@app.command
-def shuffled(work: Path) -> None:
-    """The verdict on a cohort whose labels were shuffled."""
-    cohort = fresh_twins(work)
-    labels = np.random.default_rng(0).permutation(cohort.table[BODY_FAT])
-    print(
-        fit(
-            cohort.with_table(cohort.table.assign(**{BODY_FAT: labels})), work / "shuffled", epochs=4
-        ).evaluation
-    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ these runs.
 from pathlib import Path
 
 import pandas as pd
-from common import data, fit, scores, show, tested, twins
+from common import data, fit, scores, show, tested
 from cyclopts import App
 from finder import box_of, read_mask
 
@@ -59,38 +59,6 @@ def paper(
         **settings,
     )
     show("The paper's network", scores(tested(run, cohort(work, "repeats"))))
-
-
-@app.command
-def front_and_side(work: Path, seed: int = 0) -> None:
-    """Fit on both views, and combine each pair."""
-    run = fit(
-        cohort(work, "train"), work / f"bodym-views-{seed}", "compact", finder=False, views=VIEWS, seed=seed
-    )
-    scored = cohort(work, "repeats")
-    pairs = scored.table.assign(
-        visit=(scored.table.groupby(["subject_id", "view"]).cumcount() + 1).astype(str)
-    )
-    served = run.evaluate(scored.with_table(pairs)).metrics["served"]["bmi"]
-    show("1,600 real people, front and side", {"MAE": served["mae"]})
-
-
-@app.command
-def hundred(work: Path, preset: str = "cutout", seed: int = 0) -> None:
-    """Fit on 100 of the people."""
-    everyone = cohort(work, "train")
-    chosen = everyone.table["subject_id"].drop_duplicates().sample(100, random_state=seed)
-    few = everyone.with_table(everyone.table[everyone.table["subject_id"].isin(chosen)])
-    run = fit(few, work / f"bodym-100-{preset}-{seed}", preset, seed=seed)
-    show(f"100 real people, {preset}", scores(tested(run, cohort(work, "repeats"))))
-
-
-@app.command
-def from_twins(work: Path, seed: int = 0) -> None:
-    """Fit on twins' silhouettes alone."""
-    masks = twins(work / "silhouettes", scene="silhouette").with_target("bmi")
-    run = fit(masks, work / f"silhouettes-{seed}", seed=seed)
-    show("Twins alone, scored on real people", scores(tested(run, cohort(work, "repeats"))))
 
 
 if __name__ == "__main__":

@@ -16,13 +16,23 @@ from common import data, encode
 from cyclopts import App
 from finder import read_mask
 from refusals import tally
-from served_presets import SESSION
 
 from shapednet_tf import Predictor
 from shapednet_tf.images.photos import read_photo
 from shapednet_tf.schema.columns import BOX
 
 app = App()
+# The SavedModel in a bare `Session`, in a process that never imports this package.
+SESSION = """
+import json, pathlib, sys
+import tensorflow.compat.v1 as tf
+with tf.Session(graph=tf.Graph()) as session:
+    signature = tf.saved_model.load(session, ["serve"], sys.argv[1]).signature_def["serving_default"]
+    files = [pathlib.Path(path).read_bytes() for path in sys.argv[2:]]
+    fetches = {name: port.name for name, port in signature.outputs.items()}
+    answers = [session.run(fetches, {signature.inputs["photo_bytes"].name: files[:n]}) for n in (None, 1, 0)]
+print(json.dumps([{k: v.tolist() for k, v in a.items()} for a in answers], default=bytes.decode))
+"""
 
 
 def printed(*command: object) -> str:

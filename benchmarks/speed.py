@@ -1,6 +1,7 @@
 """Every wait beside its baseline: python benchmarks/speed.py WORK_FOLDER RUN...
 
-It needs the `bench` extra, Linux, and a machine that is doing nothing else. `--only NAME` picks rows.
+A RUN may be `ready`. It needs the `bench` extra, Linux, and a machine that is doing nothing else.
+`--only NAME` picks rows.
 """
 
 import os
@@ -17,7 +18,7 @@ import speed_baselines as baselines
 import speed_ours as ours
 from common import alone, at_phone_size, data, row
 
-from shapednet_tf.run.folder import RunFolder
+from shapednet_tf.ready.location import model_folder
 
 
 def cold(*arguments: object, photo: str = "") -> tuple[float, str]:
@@ -39,7 +40,7 @@ def cold(*arguments: object, photo: str = "") -> tuple[float, str]:
             ).read()
             process.terminate()
         _, status, usage = os.wait4(process.pid, 0)
-        assert photo or not status
+        assert photo or os.waitstatus_to_exitcode(status) in (0, 2)  # 2: `check` refused a photo
         times.append(1000 * (time.perf_counter() - started))
         peak_kb = usage.ru_maxrss
     return float(np.median(times[1:])), f"{peak_kb // 1024:,} MB"
@@ -53,35 +54,29 @@ class Rows:
 
     def start(self) -> None:
         theirs = cold("-c", "import tensorflow")
-        for preset, run in self.runs.items():
-            mine = cold("-m", "shapednet_tf", "predict", run, self.photos[0])
-            row(f"`predict` of one photo, cold, `{preset}`", mine, "`import tensorflow`", theirs, "ms")
+        mine = cold("-m", "shapednet_tf", "check", *self.photos[:10])
+        row("`check` of ten photos, cold", mine, "`import tensorflow`", theirs, "ms")
+        for name, run in self.runs.items():
+            mine = cold("-m", "shapednet_tf", "predict", run, *self.photos[:2], "--combine")
+            row(f"`predict` of an exam, cold, `{name}`", mine, "`import tensorflow`", theirs, "ms")
             mine = cold("-m", "shapednet_tf", "app", run, "--port", 0, photo=self.photos[0])
-            row(f"`app` to its first answer, `{preset}`", mine, "`import tensorflow`", theirs, "ms")
+            row(f"`app` to its first answer, `{name}`", mine, "`import tensorflow`", theirs, "ms")
 
     def warm(self) -> None:
-        for preset, run in self.runs.items():
-            if not (graphs := self.work / f"graphs-{preset}").exists():
+        for name, run in self.runs.items():
+            if not (graphs := self.work / f"graphs-{name}").exists():
                 alone(ours.write_graphs, run, graphs)
             mine = alone(ours.predict_ms, run, self.photos)
-            theirs = alone(baselines.torch_ms, preset, self.photos)
-            row(f"JPEG to answer, `{preset}`", mine, "PyTorch float32", theirs, "ms")
-            for precision in ("f32", "bf16"):
-                row(
-                    "",
-                    mine,
-                    f"OpenVINO {precision}",
-                    alone(baselines.openvino_ms, graphs, self.photos, precision),
-                    "ms",
-                )
+            theirs = alone(baselines.openvino_ms, graphs, self.photos)
+            row(f"JPEG to answer, `{name}`", mine, "One look in OpenVINO", theirs, "ms")
             row("", mine, "Its own SavedModel", alone(ours.served_ms, run, self.photos), "ms")
 
     def folder(self, count: int = 1000) -> None:
         photos = list(np.resize(self.photos, count))
-        for preset, run in self.runs.items():
+        for name, run in self.runs.items():
             theirs = alone(ours.network_and_decoding_s, run, photos)
             row(
-                f"{count:,} photos, `{preset}`",
+                f"{count:,} photos, `{name}`",
                 alone(ours.folder_s, run, photos),
                 "Network plus decoding",
                 theirs,
@@ -89,9 +84,9 @@ class Rows:
             )
 
 
-def main(work: Path, *runs: Path, only: tuple[str, ...] = ("start", "warm", "folder")) -> None:
+def main(work: Path, *runs: str, only: tuple[str, ...] = ("start", "warm", "folder")) -> None:
     photos = alone(at_phone_size, sorted(data("home_photos/photos").glob("*_front.*")), work / "phone")[0]
-    rows = Rows(work, {RunFolder(run).config.settings.preset: run for run in runs}, photos)
+    rows = Rows(work, {Path(run).name: model_folder(run) for run in runs}, photos)
     print(
         "| Path | Ours | Peak | Baseline | Its figure | Its peak | Ours is faster by |\n" + "|---" * 7 + "|"
     )

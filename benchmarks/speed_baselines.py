@@ -9,7 +9,6 @@ import numpy as np
 from common import median_ms
 
 from shapednet_tf.config import Network
-from shapednet_tf.presets import PRESETS
 
 
 def picture(path: str, height_px: int = 192, width_px: int = 128) -> np.ndarray:
@@ -18,7 +17,7 @@ def picture(path: str, height_px: int = 192, width_px: int = 128) -> np.ndarray:
     return cv2.resize(pixels, (width_px, height_px))[None] / np.float32(255)
 
 
-def openvino_ms(graphs: Path, photos: list[str], precision: str) -> float:
+def openvino_ms(graphs: Path, photos: list[str]) -> float:
     """Decoding, and each network as often as we run it.
 
     No picture is cut, and no box or status worked out.
@@ -33,38 +32,11 @@ def openvino_ms(graphs: Path, photos: list[str], precision: str) -> float:
             [1, *(side.get_max_length() for side in list(port.partial_shape)[1:])] for port in model.inputs
         ]
         model.reshape(dict(enumerate(shapes)))
-        hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision}
+        hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32"}
         request = openvino.compile_model(model, "CPU", hints).create_infer_request()
         request.infer([random.random(shape, "float32") for shape in shapes])
         calls += [request] * int(folder.name.rpartition("-")[2])
     return median_ms(lambda path: (picture(path), [request.infer() for request in calls]), photos)
-
-
-def torch_ms(preset: str, photos: list[str]) -> float:
-    """Eager, float32. It is spared `resnet`'s heads, and the finder's heads and segmenter."""
-    import torch
-
-    network, passes = PRESETS[preset].settings.network, {"paper": 1, "cutout": 2}.get(preset, 3)
-    if preset == "resnet":
-        from torchvision.models import resnet18
-
-        model = resnet18()
-    else:
-        model = torch_network(network)
-    model = (torch.nn.Sequential(*model.stages) if preset == "cutout" else model).eval()
-    if preset == "cutout":
-        from transformers import AutoModel
-
-        encoder = AutoModel.from_pretrained("facebook/dinov2-small").eval()
-
-    @torch.inference_mode()
-    def answer(path: str) -> None:
-        pixels = torch.from_numpy(picture(path, *network.size_px).repeat(passes, axis=0)).permute(0, 3, 1, 2)
-        model(pixels)
-        for _ in range((network.looks + 1) * (preset == "cutout")):
-            encoder(torch.nn.functional.interpolate(pixels[:1], (336, 168)))
-
-    return median_ms(answer, photos)
 
 
 def torch_network(network: Network) -> Any:

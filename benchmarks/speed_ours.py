@@ -49,19 +49,24 @@ def network_and_decoding_s(run: Path, photos: list[str]) -> float:
 
 
 def write_graphs(run: Path, folder: Path) -> None:
-    """Each network alone, for OpenVINO. Its folder is named for how often it runs for one photo."""
+    """Each network alone, for OpenVINO. Its folder is named for how often it runs for one photo.
+
+    The finder looks once, as at commit b19d410.
+    """
     encoder = shapednet_tf.Run.open(run).signatures.encoder
+    import tensorflow as tf
+
     from shapednet_tf.export.converting import to_saved_model
     from shapednet_tf.graph.finder import SHIFTS_PX
-    from shapednet_tf.graph.frozen import as_function
+    from shapednet_tf.graph.frozen import as_function, specs_of
     from shapednet_tf.network.model import parts_of
 
     network, finder = encoder.network, encoder.finder
     passes = 1 + network.mirror_average + (network.reads_region and not finder)
-    graphs = {f"model-{passes}": encoder.forward}
-    looks = network.looks
-    runs = {"scene": looks, "encoder": looks + 1, "detector": looks, "segmenter": len(SHIFTS_PX) + looks - 1}
+    graphs = {f"model-{passes}": (encoder.forward, encoder.model)}
+    runs = {"encoder": 2, "segmenter": len(SHIFTS_PX)}
     for part in parts_of(finder.model) if finder else ():
-        graphs[f"{part.name}-{runs.get(part.name, 1)}"] = as_function(part)
-    for name, graph in graphs.items():
+        graphs[f"{part.name}-{runs.get(part.name, 1)}"] = (as_function(part), part)
+    for name, (call, model) in graphs.items():
+        graph = tf.function(call, input_signature=[specs_of(model.input)])
         to_saved_model({"serving_default": graph}, folder / name)

@@ -50,9 +50,9 @@ class Set:
         rng = np.random.default_rng(self.seed)
         light, room = draw_light(0.5, rng), furnished(camera, None, rng)
         for place in places_m if view else ():
-            vertices = pose(
-                self._look.body, stance, str(view), np.random.default_rng(self.seed)
-            ) + np.float32([*place, 0])
+            vertices = pose(self._look.body, stance, str(view), np.random.default_rng(self.seed)) + np.array(
+                [*place, 0], "float32"
+            )
             cast_shadow(room.picture, camera, vertices, light, room.wall_m)
             paint_person(room.picture, camera, self._look, vertices, light)
         return room.picture

@@ -1,7 +1,6 @@
 """Start Keras and TensorFlow without their noise. Set TF_CPP_MIN_LOG_LEVEL yourself to see it."""
 
 import os
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,10 +25,6 @@ def native_silence() -> Iterator[None]:
 def import_keras_quietly() -> None:
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or TensorFlow takes the whole card
-    if platform.machine().lower() in ("x86_64", "amd64"):
-        # Unasked, TensorFlow uses these kernels only on the newest CPUs. On others they train up to 4 times
-        # as fast.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "keras" in sys.modules or WANTS_LOGS:
         return
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"

@@ -127,7 +127,8 @@ class Review:
 
     def _doubts(self) -> dict[int, str]:
         """What `assemble` said of photos that it used all the same."""
-        photos, found = self.photos.obj, {}
+        photos = self.photos.obj
+        found: dict[int, str] = {}
         for table in self.cohort.paths:
             if (path := table.with_name(f"{table.stem}_leftovers.csv")).exists() and len(
                 path.read_bytes().splitlines()

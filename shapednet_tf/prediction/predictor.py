@@ -73,6 +73,10 @@ class Predictor:
         """
         return list(self.stream(photos, inputs))
 
+    def predict_person(self, photos: Source | Iterable[Source], inputs: Given = None) -> Record:
+        """The record of an exam: one person's photos on one day, such as one from each view."""
+        return self.combine(self.predict(photos, inputs))
+
     def stream(
         self, photos: Source | Iterable[Source], inputs: Given = None, *, outlines: bool = False
     ) -> Iterator[Record]:

@@ -120,8 +120,7 @@ class Run:
         return self.predictor.predict(photos, inputs)
 
     def predict_person(self, photos: Source | Iterable[Source], inputs: Given = None) -> Record:
-        """The record of an exam: one person's photos on one day, such as one from each view."""
-        return self.predictor.combine(self.predict(photos, inputs))
+        return self.predictor.predict_person(photos, inputs)
 
     def evaluate(
         self,

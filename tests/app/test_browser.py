@@ -255,7 +255,7 @@ def test_feet_and_stones_have_fields_of_their_own(page, people, trained_run):
     page.mouse.click(place["x"] + 20, place["y"] + 10)
     shows(
         page,
-        trained_run.predict(photo, measures | {"height_cm": f"{inches} in", "weight_kg": f"{pounds} lb"})[0],
+        trained_run.predict(photo, measures | {"height_cm": inches * 2.54, "weight_kg": pounds * 0.4536})[0],
     )
 
 

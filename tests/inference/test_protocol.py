@@ -92,7 +92,8 @@ def day(tmp_path):
     return tmp_path
 
 
-def test_a_folder_is_judged_with_no_table(hub, day, capsys):
+@pytest.mark.slow
+def test_a_folder_is_judged_with_no_table(ready_predictor, day, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["check", str(day), "--format", "json"])
     photos = json.loads(capsys.readouterr().out)["photos"]
@@ -101,15 +102,18 @@ def test_a_folder_is_judged_with_no_table(hub, day, capsys):
     assert capsys.readouterr().out.endswith("good.png: ok\n1 photo, 0 to take again\n")
 
 
-def test_a_cohort_is_warned_of_the_same_and_is_still_checked_offline(hub, day, monkeypatch, capsys):
+@pytest.mark.slow
+def test_a_cohort_is_warned_of_the_same_and_is_still_checked_offline(
+    ready_predictor, day, monkeypatch, capsys
+):
     pd.DataFrame({"photo": ["good.png", "dark.png"], "body_fat_pct": 25}).to_csv(day / "lab.csv", index=False)
     findings = check_cohort(cohort := Cohort.read(day / "lab.csv"))
     (added,) = set(with_protocol_warnings(findings, cohort, 2).problems) - set(findings.problems)
     assert (added.row, added.severity) == (3, "warning") and "too dark" in added.message
 
-    def offline():
+    def offline(name):
         raise InputError("It could not be downloaded.")
 
-    monkeypatch.setattr("shapednet_tf.inference.judge.shipped_encoder", offline)
+    monkeypatch.setattr("shapednet_tf.prediction.protocol.Predictor", offline)
     assert with_protocol_warnings(findings, cohort, 2).problems == findings.problems
     assert "The photos were not judged" in capsys.readouterr().err

@@ -64,7 +64,7 @@ def test_every_table_and_figure_is_also_a_file(full):
         full.tables
     )
     figures = list(folder.glob("figures/*.svg"))
-    assert len(figures) == full.report_path.read_text(encoding="utf-8").count("<img") == 7
+    assert len(figures) == full.report_path.read_text(encoding="utf-8").count("<img") == 8
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in figures)
 
 

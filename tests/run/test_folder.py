@@ -55,7 +55,7 @@ def test_a_litert_file_or_an_export_that_is_not_the_models_own_is_never_used(tra
     content = bytearray((path := folder / "saved_model/1/assets.extra/shapednet.tflite").read_bytes())
     content[len(content) // 2] ^= 1
     path.write_bytes(content)
-    with pytest.raises(InputError, match=r"canvas\.tflite is .* damaged, or is another model's"):
+    with pytest.raises(InputError, match=r"shapednet\.tflite is .* damaged, or is another model's"):
         Predictor(folder)
     shutil.copytree(released / "format_3/run/saved_model/1", folder / "saved_model/2")
     with pytest.raises(InputError, match=f"the run around it is {trained_run.model_id}"):

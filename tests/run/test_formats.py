@@ -9,7 +9,7 @@ from shapednet_tf import Predictor, Run, train
 from shapednet_tf.schema.checks import PHOTO_SIGNS
 
 FAT = "body_fat_pct"
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", [1, 2, 3])]
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", [1, 2, 3, 4])]
 
 
 def cases(released, version):

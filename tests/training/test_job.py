@@ -23,7 +23,7 @@ def people(run, split):
 def test_a_run_has_its_files_and_keeps_the_lowest_validation_loss(undisturbed):
     names = {path.name for path in undisturbed.folder.iterdir()}
     assert names >= {"config.json", "split.csv", "history.csv", "model.keras", "checkpoint", "report.html"}
-    assert json.loads((undisturbed.folder / "config.json").read_text())["format_version"] == 4
+    assert json.loads((undisturbed.folder / "config.json").read_text())["format_version"] == 5
     assert [undisturbed.metrics[split]["n"] for split in ("train", "validation", "test")] == [24, 3, 3]
     history, state = undisturbed.history, Checkpoint.load(undisturbed.folder / "checkpoint" / "state.npz")
     np.testing.assert_allclose(history[list(TERMS)].sum(axis=1), history["loss"], rtol=1e-5)
