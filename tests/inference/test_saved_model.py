@@ -160,12 +160,12 @@ def test_export_publishes_the_next_number_and_only_what_agrees_with_the_run(
 def test_an_export_whose_estimates_differ_is_not_published(trained_run, served):
     rehearsal = Rehearsal(trained_run.signatures)
 
-    def exam(**given):
-        return (found := served("exam", **given)) | {"waist_cm": found["waist_cm"] + 1}
+    def spoiled(signature, **given):
+        return (found := served(signature, **given)) | {"waist_cm": found["waist_cm"] + 1}
 
     assert served("exam", **rehearsal.exam)["status"] == [b"ok"]
     with pytest.raises(RuntimeError, match="its waist_cm is"):
-        rehearsal.require(lambda **given: served("canvas", **given), exam)
+        rehearsal.require(spoiled)
 
 
 def test_a_saved_model_that_would_touch_files_is_not_opened(folder, tmp_path):

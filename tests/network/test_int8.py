@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapednet_tf.export.converting import to_litert
-from shapednet_tf.graph.frozen import as_function
+from shapednet_tf.graph.frozen import own_weights, taking_weights
 from shapednet_tf.inference.signatures import traced
 from shapednet_tf.network.int8 import as_int8, round_to_int8, rounded
 from shapednet_tf.network.weights.finder_file import finder_weights, save_finder
@@ -31,12 +31,13 @@ def test_files_hold_them_in_a_quarter_of_the_room_with_the_same_answers(tmp_path
     save_finder(model, tmp_path / "weights.npz")
     assert all(map(np.array_equal, finder_weights(np.load(tmp_path / "weights.npz")), model.get_weights()))
 
-    call, given = as_function(model), np.random.default_rng(0).random((1, 8, 8, 16), "float32")
+    call, given = taking_weights(model), np.random.default_rng(0).random((1, 8, 8, 16), "float32")
+    weights = own_weights(model)
     specs = {"x": ((8, 8, 16), tf.float32)}
     # They differ, or the converter would make them one graph.
     signatures = {
-        "exact": traced(lambda x: {"y": call(x)}, specs, 1),
-        "rough": traced(lambda x: {"y": call(tf.abs(x))}, specs, 1),
+        "exact": traced(lambda x: {"y": call(x, weights())}, specs, 1),
+        "rough": traced(lambda x: {"y": call(tf.abs(x), weights())}, specs, 1),
     }
     content = to_litert(signatures, rough=["rough"])
     assert max(len(content), (tmp_path / "weights.npz").stat().st_size) < 1.1 * model.count_params()

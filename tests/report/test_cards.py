@@ -42,11 +42,11 @@ def test_the_box_lands_on_a_reduced_photo_and_the_numbers_are_shown(written):
 
 
 def test_an_exams_card_has_each_photo_the_notice_and_the_model(written):
-    record = RECORD | {"notice": "No better than guessing.", "model_id": "0123abcd"}
+    record = RECORD | {"notice": "No better than guessing.", "model_id": "0123abcd", "date": "2025-03-05"}
     pictures = [cards.Picture(Image.new("RGB", (90, 160), colour), {}) for colour in ("red", "lime")]
     card = cards.exam_card(pictures, record, target="body_fat_pct")
     assert [card.getpixel((x, 440)) for x in (180, 540)] == [(255, 0, 0), (0, 255, 0)]
-    assert {"No better than guessing. ", "Model 0123abcd"} < set(written)
+    assert {"No better than guessing. ", "2025-03-05 · Model 0123abcd"} < set(written)
 
 
 def test_a_refusal_shows_its_reason_and_no_number(written):
