@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from common import alone, at_phone_size, data
+from common import alone, at_phone_size, data, twins
 from cyclopts import App
 from real_photos import street_table
 
@@ -64,6 +64,15 @@ def six(work: Path, people: int = 200) -> None:
 
 
 @app.command
+def recalibrate(work: Path, count: int = 30) -> None:
+    """`ready`, on twins' fronts."""
+    table = twins(work / "recalibration", count=count, size=(720, 1280)).path
+    timed("import tensorflow", "-c", "import tensorflow")
+    out = emptied(work / "recalibrated")
+    timed("recalibrate", "-m", "shapednet_tf", "recalibrate", "ready", table, "--out", out)
+
+
+@app.command
 def memory(work: Path, run: Path, photo: Path) -> None:
     """Of a `paper` run."""
     timed("The runtime alone", "-c", "import shapednet_tf.run.run")
@@ -93,6 +102,8 @@ def tenfold(work: Path, people: tuple[int, ...] = (50, 500)) -> None:
             "label": (table, "--out", out / "boxed.csv"),
             "fit": (table, "--views", "front,left", "--out", out / "run"),
             "evaluate": (other, table, "--out", out / "evaluation"),
+            "predict": (out / "run", table, "--combine"),
+            "encode": (table, "--out", out / "shapes.csv"),
         }
         for name, arguments in commands.items():
             timed(f"{name}, {4 * count:,} photos", "-c", SIXTEEN_CORES, name, *arguments)

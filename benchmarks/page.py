@@ -77,7 +77,7 @@ def guided(work: Path, where: Where = "app", count: int = 3, seconds: float = 3)
             page.click("#save-photos")
             page.wait_for_timeout(1500)
             ready = Predictor("ready")
-            record = ready.combine(ready.predict([path.read_bytes() for path in saved], measures_of(person)))
+            record = ready.predict_person([path.read_bytes() for path in saved], measures_of(person))
             print(", ".join(f"{text} ({(at - shown[0][1]) / 1000:.1f} s)" for text, at in shown))
             figures = {"page": float(page.inner_text("#estimate")), "predict": record["body_fat_pct"]}
             show(f"  {len(saved)} photos", figures | {"frames a second": frames_a_second(page)})
@@ -118,11 +118,9 @@ def landscape(work: Path, count: int = 50) -> None:
     ready, found = Predictor("ready"), []
     for number, person in enumerate(draw_people(count, seed=SEED + 1).to_dict("records")):
         exams = (
-            ready.combine(
-                ready.predict(
-                    [encode(Set(person, size, number).frame(view)) for view in ("front", "left")],
-                    measures_of(person),
-                )
+            ready.predict_person(
+                [encode(Set(person, size, number).frame(view)) for view in ("front", "left")],
+                measures_of(person),
             )
             for size in (LAPTOP, (1080, 1440))
         )
@@ -185,7 +183,7 @@ def parity(work: Path, count: int = 50) -> None:
         page.context.on("request", lambda request: requests.append(request.url))
         page.context.set_offline(True)
         for photos, given in cases:
-            ours = ready.combine(ready.predict(photos, given))
+            ours = ready.predict_person(photos, given)
             theirs = examined(page, photos, given)
             statuses.append((ours.status, theirs["status"]))
             gaps.append({name: abs(theirs[name] - ours[name]) for name in ours.estimates if name in theirs})

@@ -1,6 +1,7 @@
 """This package's side of each timing. Each function is timed in a process of its own by speed.py."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def write_graphs(run: Path, folder: Path) -> None:
 
     from shapednet_tf.export.converting import to_saved_model
     from shapednet_tf.graph.finder import SHIFTS_PX
-    from shapednet_tf.graph.frozen import as_function, specs_of
+    from shapednet_tf.graph.frozen import own_weights, specs_of, taking_weights
     from shapednet_tf.network.model import parts_of
 
     network, finder = encoder.network, encoder.finder
@@ -66,7 +67,10 @@ def write_graphs(run: Path, folder: Path) -> None:
     graphs = {f"model-{passes}": (encoder.forward, encoder.model)}
     runs = {"encoder": 2, "segmenter": len(SHIFTS_PX)}
     for part in parts_of(finder.model) if finder else ():
-        graphs[f"{part.name}-{runs.get(part.name, 1)}"] = (as_function(part), part)
+        graphs[f"{part.name}-{runs.get(part.name, 1)}"] = (
+            partial(taking_weights(part), weights=own_weights(part)()),
+            part,
+        )
     for name, (call, model) in graphs.items():
         graph = tf.function(call, input_signature=[specs_of(model.input)])
         to_saved_model({"serving_default": graph}, folder / name)

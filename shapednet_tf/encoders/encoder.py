@@ -12,7 +12,7 @@ import tensorflow as tf
 from shapednet_tf.config import Settings
 from shapednet_tf.graph.finder import MEMORY_SIZE, Finder, Sighting
 from shapednet_tf.graph.flaws import as_flaws
-from shapednet_tf.graph.frozen import as_function
+from shapednet_tf.graph.frozen import Weights, narrowed, own_weights, taking_weights
 from shapednet_tf.graph.quality import pixel_signs, smallness
 from shapednet_tf.images.canvas import Canvas, stack
 from shapednet_tf.network.boxes import Tensor
@@ -48,7 +48,13 @@ class Encoder(ABC):
 
     def __init__(self, model: keras.Model, settings: Settings, finder: Finder | None = None) -> None:
         self.model, self.settings, self.network, self.finder = model, settings, settings.network, finder
-        self.forward = as_function(fold(model, self.network), self.network.bfloat16_weights)
+        self._folded = folded = fold(model, self.network)
+        self._call = taking_weights(folded)
+        # LiteRT's fast kernels need weights that are floats from the start.
+        self._use(narrowed(folded, True) if self.network.bfloat16_weights else own_weights(folded))
+
+    def _use(self, weights: Weights) -> None:
+        self.forward = lambda inputs: self._call(inputs, weights())
         self.read = tf.function(self._read_sized, reduce_retracing=True, autograph=False)
 
     def sight(self, canvases: tf.Tensor, aspect: tf.Tensor) -> Sighting | None:
@@ -81,6 +87,8 @@ class Encoder(ABC):
         """The same encoder as a SavedModel holds it."""
         small = copy(self)
         small.finder = self.finder and self.finder.narrowed()
+        if not self.settings.epochs:  # A frozen network was rounded to int8.
+            small._use(narrowed(self._folded))
         return small
 
     def read_canvases(self, canvases: Sequence[Canvas]) -> Reading:

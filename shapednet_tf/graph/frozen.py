@@ -18,14 +18,8 @@ FOLDING_ERROR = 1e-4  # relative: what float32 arithmetic leaves on a weight tha
 Weights = Callable[[], list[tf.Tensor]]  # which reads them, in float32
 
 
-def as_function(model: keras.Model, bfloat16_weights: bool = False) -> Any:
-    """One traced function, so that however often a graph calls it, its weights are stored once."""
-    call, weights = taking_weights(model), narrowed(model, bfloat16_weights)
-    return lambda inputs: call(inputs, weights())
-
-
 def taking_weights(model: keras.Model) -> Any:
-    """`function(inputs, weights)`, traced once."""
+    """`function(inputs, weights)`, traced once however often a graph calls it."""
     return tf.function(
         lambda inputs, weights: model.stateless_call(weights, [], inputs)[0],
         input_signature=specs_of([model.input, model.trainable_variables]),

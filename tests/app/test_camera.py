@@ -102,7 +102,7 @@ def test_what_a_glance_lets_through_is_still_refused_by_the_whole_model(
     expect(page.locator("#instruction")).to_have_text("One person only")
     page.route("**/glance", lambda route: route.fulfill(json={"check": 0, "box": MIDDLE}))
     page.wait_for_function(
-        "shown.some(([text], place) => text === 'One person only' && shown[place - 1][0] === 'Checking')"
+        "() => shown.some(([text], at) => text === 'One person only' && shown[at - 1][0] === 'Checking')"
     )
     page.click("#finish")
     expect(page.locator("figure")).to_have_count(0)

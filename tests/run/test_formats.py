@@ -47,6 +47,8 @@ def test_a_run_and_its_export_give_the_same_answers_and_so_does_a_new_export(rel
 
 
 def test_it_finds_photos_unfamiliar_at_about_the_distance_that_a_new_fit_does(released, version, trained_run):
+    if version == 4:
+        pytest.skip("Its distance is today's, and was not converted.")
     earlier, new = (
         run.fitted.limits.of_photo[0, PHOTO_SIGNS.index("distance")]
         for run in (Run.open(released / f"format_{version}/run"), trained_run)

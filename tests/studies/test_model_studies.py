@@ -113,6 +113,7 @@ def test_robustness_measures_shifts_and_resumes(trained_run, tmp_path, monkeypat
     pd.testing.assert_frame_equal(again, table)
 
 
+@pytest.mark.slow
 def test_the_size_study_scores_each_size_on_the_same_people(hub, twins_table, tmp_path):
     cohort = Cohort.read(twins_table, target="waist_cm")
     table = study_size(cohort.with_table(cohort.table[:40]), tmp_path).tables["error_by_size"]
