@@ -20,7 +20,7 @@ from shapednet_tf import __version__, formats
 from shapednet_tf.cohort.cohort import Cohort
 from shapednet_tf.cohort.pooling import read_cohorts
 from shapednet_tf.cohort.split import ALWAYS_TRAINS
-from shapednet_tf.cohort.table import read_table
+from shapednet_tf.cohort.table import read_results, read_table
 from shapednet_tf.config import Settings
 from shapednet_tf.errors import InputError
 from shapednet_tf.evaluation import training_subjects
@@ -185,7 +185,7 @@ class RunFolder:
     def predictions(self) -> pd.DataFrame:
         split = self.split
         with self.reading(PREDICTIONS) as file:
-            rows = read_table(file).reset_index(drop=True)
+            rows = read_results(file)
             tested = (split["fold"] != ALWAYS_TRAINS).sum() if "fold" in split else 0
             _require(len(rows) == len(split) + tested, f"its rows are not those of {SPLIT}")
             _require(rows[["reference", "estimate", "status"]].notna().all(axis=None), "a row is incomplete")
@@ -199,7 +199,7 @@ class RunFolder:
             if (rebuilt := formats.earlier_exams(predictions, self.config, self.path)) is not None:
                 return rebuilt
         with self.reading(EXAMS) as file:
-            rows = read_table(file).reset_index(drop=True)
+            rows = read_results(file)
             _require(rows["photos"].sum() == len(predictions), f"its rows are not those of {PREDICTIONS}")
             return rows
 
