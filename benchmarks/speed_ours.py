@@ -1,8 +1,8 @@
 """This package's side of each timing. Each function is timed in a process of its own by speed.py."""
 
 import time
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from common import median_ms
@@ -61,6 +61,10 @@ def write_graphs(run: Path, folder: Path) -> None:
     from shapednet_tf.graph.finder import SHIFTS_PX
     from shapednet_tf.graph.frozen import own_weights, specs_of, taking_weights
     from shapednet_tf.network.model import parts_of
+
+    def called(model: Any) -> Any:
+        call, weights = taking_weights(model), own_weights(model)
+        return lambda inputs: call(inputs, weights())
 
     network, finder = encoder.network, encoder.finder
     passes = 1 + network.mirror_average + (network.reads_region and not finder)
