@@ -5,6 +5,7 @@ A RUN may be `ready`. It needs the `bench` extra, Linux, and a machine that is d
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -54,7 +55,10 @@ class Rows:
 
     def start(self) -> None:
         theirs = cold("-c", "import tensorflow")
-        mine = cold("-m", "shapednet_tf", "check", *self.photos[:10])
+        (ten := self.work / "ten").mkdir(exist_ok=True)
+        for photo in self.photos[:10]:
+            shutil.copy(photo, ten)
+        mine = cold("-m", "shapednet_tf", "check", ten)
         row("`check` of ten photos, cold", mine, "`import tensorflow`", theirs, "ms")
         for name, run in self.runs.items():
             mine = cold("-m", "shapednet_tf", "predict", run, *self.photos[:2], "--combine")

@@ -71,10 +71,7 @@ def write_graphs(run: Path, folder: Path) -> None:
     graphs = {f"model-{passes}": (encoder.forward, encoder.model)}
     runs = {"encoder": 2, "segmenter": len(SHIFTS_PX)}
     for part in parts_of(finder.model) if finder else ():
-        graphs[f"{part.name}-{runs.get(part.name, 1)}"] = (
-            partial(taking_weights(part), weights=own_weights(part)()),
-            part,
-        )
+        graphs[f"{part.name}-{runs.get(part.name, 1)}"] = (called(part), part)
     for name, (call, model) in graphs.items():
         graph = tf.function(call, input_signature=[specs_of(model.input)])
         to_saved_model({"serving_default": graph}, folder / name)
